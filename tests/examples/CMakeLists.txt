@@ -10,5 +10,6 @@ if(FP4CHECK_TRANSFORMER_ENGINE AND FP4CHECK_HAVE_CUDA)
   target_link_libraries(example_transformer_engine PRIVATE fp4check::plugin CUDA::toolkit fp4check_build_options)
 endif()
 
-add_library(example_device_user OBJECT EXCLUDE_FROM_ALL ../package/device_user/main.cpp)
-target_link_libraries(example_device_user PRIVATE fp4check::plugin fp4check_build_options)
+set(stored ../stored/0.1.0/programs)
+add_library(stored_programs OBJECT EXCLUDE_FROM_ALL ${stored}/device_user.cpp ${stored}/gtest_user.cpp)
+target_link_libraries(stored_programs PRIVATE fp4check::plugin fp4check::gtest GTest::gmock fp4check_build_options)

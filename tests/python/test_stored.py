@@ -37,3 +37,13 @@ def test_cases_keep_their_ids_and_waivers_apply(shell):
         for shape in ("2x16", "3xtile+1")
         for added in ("", ".scale_type=ue5m3")
     ]
+
+
+def test_cases_keep_their_inputs_and_golden_outputs():
+    """The test `must_pass` holds the code to today's list, and this holds that list to the released one."""
+    released, today = (
+        {line for line in (folder / "must-pass.yaml").read_text().splitlines() if line.startswith("  ")}
+        for folder in (FIRST, ROOT / "cases")
+    )
+    assert len(released) > 3600
+    assert released - today == set()
