@@ -14,9 +14,7 @@ export_as(fp4check fp4check_reference reference)
 export_as(fp4check fp4check_gtest gtest)
 export_as(fp4check fp4check_build_options internal_build_options)
 install(EXPORT fp4check NAMESPACE fp4check:: DESTINATION ${package_folder} FILE Targets.cmake)
-# These two only give the bounds that the harness judges by, and are private.
-install(DIRECTORY reference/include/ harness/include/ DESTINATION include
-  PATTERN ranks.hpp EXCLUDE PATTERN swiglu.hpp EXCLUDE)
+install(DIRECTORY reference/include/ harness/include/ DESTINATION include PATTERN internal EXCLUDE)
 install(FILES device/include/fp4check/plugin.h DESTINATION include/fp4check)
 
 if(FP4CHECK_HAVE_CUDA)

@@ -27,8 +27,9 @@ add_custom_command(OUTPUT ${page} DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cm
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/reports/page
     -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS cases/*.cpp checks/*.cpp conformance/*.cpp core/*.cpp diagnosis/*.cpp
-  dumps/*.cpp inputs/*.cpp kernels/*.cpp ops/*.cpp ops/faults/*.cpp ranks/*.cpp reports/*.cpp runner/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS cases/*.cpp cases/sources/*.cpp checks/*.cpp conformance/*.cpp
+  diagnosis/*.cpp dumps/*.cpp inputs/*.cpp kernels/*.cpp op/*.cpp ops/*.cpp ops/*/*.cpp ranks/*.cpp reports/*.cpp
+  runner/*.cpp safetensors/*.cpp util/*.cpp)
 add_library(fp4check_harness STATIC ${build_info} ${page} backends/backend.cpp backends/host.cpp speed/race.cpp)
 fp4check_add_batched_sources(fp4check_harness ${sources})
 add_dependencies(fp4check_harness fp4check_build_info)

@@ -7,7 +7,7 @@
 
 #include "backends/implementations.hpp"
 #include "build_info.hpp"
-#include "core/errors.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {

@@ -8,8 +8,8 @@
 #include "backends/late_copy.hpp"
 #include "backends/reciprocal.hpp"
 #include "build_info.hpp"
-#include "core/errors.hpp"
-#include "core/text.hpp"
+#include "util/errors.hpp"
+#include "util/text.hpp"
 
 namespace fp4check {
 namespace {

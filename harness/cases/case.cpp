@@ -4,7 +4,8 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 
@@ -19,15 +20,15 @@ Tensors make_inputs(const Case& test, const Options& options, std::uint64_t seed
   InputSource source{Random(seed).fork(test.id).fork(second ? "second" : "first"), second};
   if (test.literal_blocks) source.literal_blocks = *test.literal_blocks;
   if (test.read_checkpoint_tensor && !second) source.checkpoint_tensor = test.read_checkpoint_tensor();
-  return test.op->generate(options, source);
+  return test.op->with(options)->generate(source);
 }
 
 std::vector<Case> for_ranks(std::vector<Case> cases, std::int64_t ranks) {
   if (ranks == 1) return cases;
-  std::erase_if(cases, [](const Case& test) { return !test.options.has("ranks"); });
+  std::erase_if(cases, [](const Case& test) { return text_at(test.options, kRanks) == nullptr; });
   for (Case& test : cases) {
     test.id += fmt::format(".ranks={}", ranks);
-    test.options.set("ranks", std::to_string(ranks));
+    set_text(test.options, kRanks, std::to_string(ranks));
     in_context(test.id, [&] { test.op->complete(test.options); });
   }
   return cases;
@@ -36,7 +37,8 @@ std::vector<Case> for_ranks(std::vector<Case> cases, std::int64_t ranks) {
 std::map<std::string, std::string> features_of(const Op& op, const Options& options) {
   std::map<std::string, std::string> features;
   for (const OptionSpec& spec : op.options()) {
-    if (spec.role == OptionSpec::Role::feature || spec.key == "ranks") features[spec.key] = options[spec.key];
+    if (spec.role == OptionSpec::Role::feature || spec.key == kRanks.key)
+      features[spec.key] = options[spec.key];
   }
   return features;
 }

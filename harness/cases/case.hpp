@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "core/op.hpp"
+#include "op/op.hpp"
 
 namespace fp4check {
 
@@ -30,6 +30,16 @@ struct Case {
   std::optional<Tensors> replayed_inputs;
   bool must_pass = false;
   double target = 0;  // For `bench`: the ratio to the baseline that is aimed at, if any.
+};
+
+struct LeftOut {
+  std::string tensor;
+  std::string reason;
+};
+
+struct CaseList {
+  std::vector<Case> cases;
+  std::vector<LeftOut> left_out;  // Tensors of the checkpoint that no case can take.
 };
 
 // The first set of inputs, or the second, which replaces it in place.

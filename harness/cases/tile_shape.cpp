@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "core/errors.hpp"
-#include "fp4check/reference/formats.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -29,15 +29,17 @@ std::string resolve_dimension(const std::string& text, std::int64_t tile, std::i
 
 bool is_tile_shape(std::string_view text) { return normalized(text).find(kTile) != std::string::npos; }
 
-std::string resolve_tile_shape(const std::string& text, const Op& op, std::vector<TileDimension> tile) {
-  const OptionSpec& spec = *find_spec(op.options(), "shape");
-  const Strings names = split(spec.values.front(), "x");
+std::string resolve_tile_shape(const std::string& text, const Op& op, const Options& options,
+                               std::vector<TileDimension> tile) {
+  const OptionSpec& spec = shape_spec(op.options());
+  const Strings names = dimension_names(op.options());
   Strings dimensions = split(normalized(text), "x");
   if (dimensions.size() != names.size())
     reject("shape '{}' is not of the form {}", text, spec.values.front());
   tile.resize(names.size());
   for (std::size_t i = 0; i < names.size(); ++i) {
-    const std::int64_t step = std::lcm(tile[i].multiple, names[i] == "K" ? reference::kBlockSize : 1);
+    const std::int64_t step =
+        std::lcm(tile[i].multiple, names[i] == "K" ? format_of(options).block_length : 1);
     dimensions[i] = resolve_dimension(dimensions[i], tile[i].size, step);
   }
   return spec.parse(join(dimensions, "x"));

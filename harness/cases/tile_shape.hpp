@@ -2,7 +2,7 @@
 // whole tiles, and then steps of the least size that the op and the kernel allow.
 #pragma once
 
-#include "core/op.hpp"
+#include "op/op.hpp"
 
 namespace fp4check {
 
@@ -13,7 +13,8 @@ struct TileDimension {
 
 bool is_tile_shape(std::string_view text);
 
-// `tile` may be empty. Throws if `text` is no shape of the op.
-std::string resolve_tile_shape(const std::string& text, const Op& op, std::vector<TileDimension> tile);
+// `options` tell the length of a block. Throws if `text` is no shape of the op.
+std::string resolve_tile_shape(const std::string& text, const Op& op, const Options& options,
+                               std::vector<TileDimension> tile = {});
 
 }  // namespace fp4check

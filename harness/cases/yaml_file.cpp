@@ -5,7 +5,7 @@
 #include <set>
 #include <sstream>
 
-#include "core/files.hpp"
+#include "util/files.hpp"
 
 namespace fp4check {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <filesystem>
 
-#include "core/errors.hpp"
-#include "core/text.hpp"
+#include "util/errors.hpp"
+#include "util/text.hpp"
 
 namespace fp4check {
 

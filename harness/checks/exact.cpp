@@ -9,15 +9,15 @@ constexpr std::int64_t kLargestRunTwice = 256 << 20;
 }  // namespace
 
 Outcome check_exact(const Trial& trial) {
-  Rig rig = trial.rig();
+  BufferedKernel kernel = trial.with_buffers();
   const auto run = [&](InputSet set, std::uint8_t poison) {
-    rig.load(trial.inputs(set), poison);
-    rig.launch();
-    const Launch launch{set, trial.left_by(poison), trial.inputs(set), rig.outputs()};
+    kernel.load(trial.inputs(set), poison);
+    kernel.launch();
+    const Launch launch{set, trial.left_by(poison), trial.inputs(set), kernel.outputs()};
     if (set == InputSet::first) {
-      trial.findings.rule = trial.expected(set).rule;
-      trial.findings.observations =
-          trial.workload.op().observe({trial.instance.options(), launch.inputs}, launch.outputs);
+      trial.findings.rule = trial.expected(set).rule.words;
+      if (const auto* observable = trial.instance.problem().as<Observable>())
+        trial.findings.observations = observable->observe(launch.inputs, launch.outputs);
     }
     return trial.judge(launch);
   };

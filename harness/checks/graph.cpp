@@ -18,14 +18,14 @@ constexpr std::array kReplays{
 }  // namespace
 
 Outcome check_graph(const Trial& trial) {
-  Rig rig = trial.rig();
+  BufferedKernel kernel = trial.with_buffers();
   // As in frameworks, one eager launch comes first, in which a kernel may load its code.
-  rig.load(trial.inputs(InputSet::first), 0);
-  rig.launch();
-  rig.load(trial.inputs(InputSet::first), 0);
+  kernel.load(trial.inputs(InputSet::first), 0);
+  kernel.launch();
+  kernel.load(trial.inputs(InputSet::first), 0);
   std::function<void()> replay;
   try {
-    replay = trial.backend.streams()->capture([&] { rig.launch(); });
+    replay = trial.backend.streams()->capture([&] { kernel.launch(); });
   } catch (const CaptureFailure& failure) {
     return Failure{{std::string("it cannot be captured in a graph: ") + failure.what()}};
   }
@@ -36,9 +36,9 @@ Outcome check_graph(const Trial& trial) {
   }
   for (const auto& [set, poison, words] : kReplays) {
     trial.activity.set_conditions(words);
-    rig.load(trial.inputs(set), poison);
+    kernel.load(trial.inputs(set), poison);
     replay();
-    if (Outcome failure = trial.judge({set, poison, trial.inputs(set), rig.outputs()})) return failure;
+    if (Outcome failure = trial.judge({set, poison, trial.inputs(set), kernel.outputs()})) return failure;
   }
   return std::nullopt;
 }

@@ -1,5 +1,5 @@
 #include "checks/trial.hpp"
-#include "core/errors.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -20,8 +20,7 @@ constexpr std::array kArrangements{
     Arrangement{Placement::at_the_start, 0xA5,
                 "starting at unmapped memory, so that an access before it faults"}};
 
-Tensors with_poisoned_padding(const Trial& trial, const std::map<std::string, Roles>& roles,
-                              std::uint8_t poison) {
+Tensors with_poisoned_padding(const Trial& trial, const RolesByTensor& roles, std::uint8_t poison) {
   Tensors inputs = trial.inputs(InputSet::first);
   const bool spare_padding = trial.instance.claims().needs_zero_padding();
   for (const auto& [name, of_tensor] : roles) {
@@ -39,17 +38,17 @@ Tensors with_poisoned_padding(const Trial& trial, const std::map<std::string, Ro
 }  // namespace
 
 Outcome check_memory(const Trial& trial) {
-  const auto roles = trial.workload.op().input_roles(trial.instance.options(), trial.inputs(InputSet::first));
+  const auto roles = trial.instance.problem().input_roles(trial.inputs(InputSet::first));
   std::optional<Launch> first;
   for (const auto& [placement, poison, words] : kArrangements) {
     trial.activity.set_conditions(fmt::format(
         "with outputs, workspace and padding filled with 0x{:02X}, and each buffer {}", poison, words));
     Launch launch{InputSet::first, poison, with_poisoned_padding(trial, roles, poison)};
-    Rig rig = trial.rig(placement);
-    rig.load(launch.inputs, poison);
-    rig.launch();
-    launch.outputs = rig.outputs();
-    if (Strings damage = rig.damage(); !damage.empty()) return Failure{std::move(damage), launch};
+    BufferedKernel kernel = trial.with_buffers(placement);
+    kernel.load(launch.inputs, poison);
+    kernel.launch();
+    launch.outputs = kernel.outputs();
+    if (Strings damage = kernel.damage(); !damage.empty()) return Failure{std::move(damage), launch};
     if (Outcome failure = trial.judge_against(first ? *first : launch, launch)) return failure;
     if (!first) first = std::move(launch);
   }

@@ -1,5 +1,5 @@
 #include "checks/trial.hpp"
-#include "core/errors.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -9,7 +9,7 @@ using namespace std::chrono_literals;
 constexpr int kLaunches = 12;
 constexpr std::uint8_t kPoison = 0x7B;
 
-std::vector<Transfer> transfers(const Rig& to, const Rig& from) {
+std::vector<Transfer> transfers(const BufferedKernel& to, const BufferedKernel& from) {
   std::vector<Transfer> all;
   for (std::size_t i = 0; i < from.buffers().size(); ++i) {
     const std::span<std::uint8_t> source = from.buffers()[i].window();
@@ -24,10 +24,10 @@ std::vector<Transfer> transfers(const Rig& to, const Rig& from) {
 // too soon gives a wrong result and not a crash; and the producer then poisons what it wrote.
 Outcome check_repeat(const Trial& trial) {
   Streams& streams = *trial.backend.streams();
-  Rig live = trial.rig();
-  const Rig stale = trial.rig();
-  const Rig produced = trial.rig();
-  const Rig consumed = trial.rig();
+  BufferedKernel live = trial.with_buffers();
+  const BufferedKernel stale = trial.with_buffers();
+  const BufferedKernel produced = trial.with_buffers();
+  const BufferedKernel consumed = trial.with_buffers();
   live.load(trial.inputs(InputSet::second), 0xFF);
   streams.copy_late(transfers(stale, live), 0ns);
   live.load(trial.inputs(InputSet::first), kPoison);

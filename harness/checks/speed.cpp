@@ -1,7 +1,7 @@
 // Races a kernel against a copy of as many bytes, or against cuBLASLt on the same products in BF16.
 #include "checks/trial.hpp"
-#include "core/errors.hpp"
 #include "speed/race.hpp"
+#include "util/errors.hpp"
 
 #ifdef FP4CHECK_HAVE_CUDA
 #include "speed/gpu.hpp"
@@ -60,27 +60,29 @@ std::function<void()> fastest_form(const Trial& trial, const std::function<void(
 }  // namespace
 
 Outcome check_speed(const Trial& trial) {
-  const Op& op = trial.workload.op();
+  const Problem& problem = trial.instance.problem();
   const Call call{trial.instance.options(), trial.inputs(InputSet::first)};
-  const std::int64_t bytes = bytes_of(op.tensors(call.options));
+  const std::int64_t bytes = bytes_of(problem.tensors());
   const int copies = bytes < kWellPastTheCache ? kCopies : 1;
-  const std::vector<Indices> products = op.products(call);
+  const auto* multiplies = problem.as<MatrixProducts>();
+  const std::vector<Indices> products =
+      multiplies != nullptr ? multiplies->products(call.inputs) : std::vector<Indices>{};
   const Work baseline = products.empty() ? copy_baseline(trial.backend, bytes, copies)
                                          : product_baseline(trial.backend, products, copies);
   // Each has its own instance, in which a kernel may keep what it prepared.
   std::vector<TimedInstance> instances;
-  std::vector<Rig> rigs;
+  std::vector<BufferedKernel> copies_of_kernel;
   instances.reserve(copies);
-  rigs.reserve(copies);
+  copies_of_kernel.reserve(copies);
   for (int i = 0; i < copies; ++i) {
     instances.push_back(make_instance(trial.instance.kernel(), call.options, trial.backend, trial.activity));
-    rigs.emplace_back(trial.backend, *instances.back(), trial.activity, Placement::roomy)
+    copies_of_kernel.emplace_back(trial.backend, *instances.back(), trial.activity, Placement::roomy)
         .load(call.inputs, 0);
   }
 
   const Activity::Timed timed(trial.activity);
   const std::function<void()> launches = fastest_form(trial, [&] {
-    for (Rig& rig : rigs) rig.launch();
+    for (BufferedKernel& kernel : copies_of_kernel) kernel.launch();
   });
   const Work ours = [&](device::Stream /*stream*/) { launches(); };
   const speed::Stopwatch microseconds = stopwatch_for(trial.backend);

@@ -1,7 +1,7 @@
 // One kernel on one case: what every check works with.
 #pragma once
 
-#include "checks/rig.hpp"
+#include "checks/buffered_kernel.hpp"
 #include "checks/workload.hpp"
 #include "diagnosis/difference_map.hpp"
 
@@ -38,7 +38,7 @@ struct Trial {
   Activity& activity;
   Findings& findings;
 
-  [[nodiscard]] Rig rig(Placement placement = Placement::roomy) const {
+  [[nodiscard]] BufferedKernel with_buffers(Placement placement = Placement::roomy) const {
     return {backend, instance, activity, placement};
   }
   [[nodiscard]] const Tensors& inputs(InputSet set) const { return workload.inputs(instance.options(), set); }

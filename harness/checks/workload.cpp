@@ -3,17 +3,14 @@
 namespace fp4check {
 
 const Tensors& Workload::inputs(const Options& options, InputSet set) {
-  // Of a kernel's traits, only these two reach the generators.
   std::string claimed;
   for (const OptionSpec& spec : op().options()) {
-    const bool matters =
-        spec.role != OptionSpec::Role::trait || spec.key == "dialect" || spec.key == "random_bits";
-    if (matters) claimed += options[spec.key] + " ";
+    if (spec.reaches_inputs) claimed += options[spec.key] + " ";
   }
   const std::pair key{claimed, set};
   if (!inputs_.contains(key)) {
     Tensors made = make_inputs(test_, options, seed_, set == InputSet::second);
-    op().measure(options, gpu_, made);
+    measure_on_gpu(*op().with(options), gpu_, made);
     inputs_[key] = std::move(made);
   }
   return inputs_[key];
@@ -21,7 +18,7 @@ const Tensors& Workload::inputs(const Options& options, InputSet set) {
 
 const Expectation& Workload::expected(const Options& options, InputSet set) {
   const std::pair key{options.all(), set};
-  if (!expected_.contains(key)) expected_[key] = op().expect(options, inputs(options, set));
+  if (!expected_.contains(key)) expected_[key] = op().with(options)->expect(inputs(options, set));
   return expected_[key];
 }
 

@@ -4,11 +4,11 @@
 #include "cli/narrator.hpp"
 #include "cli/run_facts.hpp"
 #include "cli/selection.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
 #include "plugin/kernels.hpp"
 #include "reports/formats.hpp"
 #include "runner/supervisor.hpp"
+#include "util/files.hpp"
+#include "util/json.hpp"
 
 namespace fp4check {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <filesystem>
 
-#include "core/errors.hpp"
-#include "dumps/safetensors.hpp"
 #include "runner/plan.hpp"
+#include "safetensors/safetensors.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/errors.hpp"
 #include "reports/report.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 

@@ -1,20 +1,21 @@
 // The command `dialects`: where the libraries part on a user's own tensors.
-#include "ops/dialects.hpp"
+#include "ops/quantize/dialects.hpp"
 
 #include <algorithm>
 #include <numeric>
 
 #include "backends/backend.hpp"
 #include "cli/commands.hpp"
-#include "core/compare.hpp"
-#include "dumps/stored_tensors.hpp"
+#include "dumps/dump_tensors.hpp"
+#include "op/compare.hpp"
+#include "ops/quantize/quantize.hpp"
 
 namespace fp4check {
 namespace {
 
 struct Quantization {
   std::string dialect;
-  Options options;
+  ProblemPointer problem;
   Expectation result;
 
   [[nodiscard]] const Tensor& operator[](const std::string& name) const {
@@ -29,22 +30,20 @@ std::int64_t differing_bytes(const Tensor& a, const Tensor& b) {
 
 // Those that have no verdict on `x` are named and left out.
 std::vector<Quantization> in_every_dialect(const Tensor& x, const GpuReciprocals& gpu) {
-  const Op& op = op_named("quantize");
-  Options options(op.options());
-  options.set("dtype", name_of(x.dtype()));
-  options.set_shape({x.rows(), x.cols()});
+  ops::QuantizeOptions options{{.shape = {x.rows(), x.cols()}, .dtype = x.dtype()}};
   std::vector<Quantization> all;
-  for (const std::string& dialect : ops::dialect_option().values) {
-    options.set("dialect", dialect);
+  for (const reference::DialectModel& dialect : reference::built_in_dialects()) {
+    options.dialect = &dialect;
+    const ProblemPointer problem = ops::pose(options);
     Tensors inputs{{"x", x}};
-    op.measure(options, gpu, inputs);
+    measure_on_gpu(*problem, gpu, inputs);
     try {
-      all.push_back({dialect, options, op.expect(options, inputs)});
+      all.push_back({dialect.name, problem, problem->expect(inputs)});
     } catch (const NoVerdict& open) {
       fmt::print("  left out: {}\n", open.what());
     }
-    if (ops::dialect_of(options).serving && !ops::has_reciprocals(inputs)) {
-      fmt::print("  note: without a GPU, {} is shown with correctly rounded reciprocals\n", dialect);
+    if (dialect.uses_reciprocals() && !ops::has_reciprocals(inputs)) {
+      fmt::print("  note: without a GPU, {} is shown with correctly rounded reciprocals\n", dialect.name);
     }
   }
   return all;
@@ -71,7 +70,7 @@ void print_first_examples(const Tensor& x, const Quantization& base, const Quant
              differences.empty() ? "the same data and scales" : "first differences");
   for (const Difference& difference : differences) {
     const Whereabouts where =
-        op_named("quantize").locate(base.options, known, difference.tensor, difference.first);
+        base.problem->locate(known, spec_named(base.problem->tensors(), difference.tensor), difference.first);
     const auto shown = [&](const Quantization& of) {
       const Tensor& tensor = of[difference.tensor];
       return of.dialect + " has " + show(tensor.dtype(), element_bits(tensor, difference.first));

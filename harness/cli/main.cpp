@@ -1,4 +1,4 @@
-#include "cases/case_file.hpp"
+#include "cases/sources/case_file.hpp"
 #include "cli/program.hpp"
 
 namespace {

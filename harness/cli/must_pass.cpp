@@ -3,7 +3,7 @@
 #include "conformance/must_pass.hpp"
 
 #include "cli/selection.hpp"
-#include "core/files.hpp"
+#include "util/files.hpp"
 
 namespace fp4check {
 namespace {

@@ -3,8 +3,8 @@
 #include "cli/progress.hpp"
 #include "cli/run_facts.hpp"
 #include "cli/selection.hpp"
-#include "core/files.hpp"
 #include "mutants/mutation_report.hpp"
+#include "util/files.hpp"
 
 namespace fp4check {
 namespace {
@@ -13,7 +13,7 @@ constexpr std::size_t kMostCleanFailuresShown = 20;
 
 bool has_a_huge_tensor(const Case& test) {
   if (!test.tile_shape.empty()) return false;
-  return std::ranges::any_of(test.op->tensors(test.options), [](const TensorSpec& spec) {
+  return std::ranges::any_of(test.op->with(test.options)->tensors(), [](const TensorSpec& spec) {
     return spec.rows * spec.cols > std::int64_t{1} << 32;
   });
 }

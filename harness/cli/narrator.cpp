@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "cases/case_file.hpp"
+#include "cases/sources/case_file.hpp"
 
 namespace fp4check {
 namespace {

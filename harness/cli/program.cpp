@@ -5,7 +5,7 @@
 #include <csignal>
 
 #include "build_info.hpp"
-#include "ops/dialects.hpp"
+#include "op/shared_options.hpp"
 #include "reports/merge.hpp"
 
 namespace fp4check {
@@ -151,8 +151,11 @@ Action add_dialects(CLI::App& command) {
   command.add_option("--tensor", arguments.tensors, "Only tensors whose name matches; may be repeated")
       ->type_name("GLOB")
       ->allow_extra_args(false);
+  Strings dialects;
+  for (const reference::DialectModel& dialect : reference::built_in_dialects())
+    dialects.push_back(dialect.name);
   command.add_option("--against", arguments.against, "The dialect that the examples compare with")
-      ->transform(one_of(ops::dialect_option().values))
+      ->transform(one_of(dialects))
       ->capture_default_str();
   add_reciprocals_backend(command, arguments.backend);
   return [given] { return dialects_command(*given); };
@@ -161,10 +164,10 @@ Action add_dialects(CLI::App& command) {
 // A flag for each option that a dump's metadata can hold, in both spellings.
 void add_overrides(CLI::App& golden, Metadata& overrides) {
   std::map<std::string, Strings> choices{{"op", {}}};
-  for (const Op* op : all_ops()) {
+  for (const auto& op : all_ops()) {
     choices["op"].push_back(op->name());
     for (const OptionSpec& spec : op->options()) {
-      if (!spec.stored && spec.key != "dtype") continue;
+      if (!spec.stored && spec.key != kDtype.key) continue;
       Strings& values = choices[spec.key];
       for (const std::string& value : spec.form == OptionSpec::Form::choice ? spec.values : Strings{}) {
         if (!contains(values, value)) values.push_back(value);

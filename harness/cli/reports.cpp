@@ -3,11 +3,11 @@
 
 #include "cli/commands.hpp"
 #include "cli/conclusion.hpp"
-#include "core/files.hpp"
 #include "reports/changes.hpp"
 #include "reports/formats.hpp"
 #include "reports/merge.hpp"
 #include "runner/failure_dumps.hpp"
+#include "util/files.hpp"
 
 namespace fp4check {
 namespace {

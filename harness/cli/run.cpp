@@ -1,28 +1,18 @@
+#include "cases/sources/replay.hpp"
 #include "cli/conclusion.hpp"
 #include "cli/narrator.hpp"
 #include "cli/run_facts.hpp"
 #include "cli/selection.hpp"
-#include "core/digest.hpp"
-#include "core/files.hpp"
-#include "core/interruption.hpp"
-#include "core/shares.hpp"
-#include "dumps/dump.hpp"
+#include "op/shared_options.hpp"
 #include "plugin/kernels.hpp"
 #include "reports/merge.hpp"
 #include "runner/supervisor.hpp"
+#include "util/digest.hpp"
+#include "util/files.hpp"
+#include "util/interruption.hpp"
 
 namespace fp4check {
 namespace {
-
-Selected replayed_case(const std::filesystem::path& path) {
-  Dump dump = read_dump_inputs(path);
-  Case test{.id = dump.op->name() + ".replay",
-            .group = dump.op->name() + ".replay",
-            .op = dump.op,
-            .options = dump.options};
-  test.replayed_inputs = std::move(dump.inputs);
-  return {{std::move(test)}};
-}
 
 // Neighbours are alike, so dealing them out in turn balances the shards.
 void keep_shard(const Shards& shard, std::vector<Case>& cases, Facts& run) {
@@ -67,8 +57,8 @@ std::exception_ptr run_to_the_end(const RunArguments& arguments, Report& report)
 
 Exit run_command(RunArguments arguments) {
   const RunFacts facts(arguments);
-  Selected selected =
-      arguments.replay.empty() ? selected_cases(arguments.selection) : replayed_case(arguments.replay);
+  Selected selected = arguments.replay.empty() ? selected_cases(arguments.selection)
+                                               : Selected{{replayed_case(arguments.replay)}};
   Report report{.required = std::move(selected.required), .left_out = std::move(selected.left_out)};
   RunPlan& plan = arguments.plan;
   plan.cases = std::move(selected.cases);

@@ -4,8 +4,8 @@
 #include <fstream>
 
 #include "build_info.hpp"
-#include "core/digest.hpp"
-#include "core/machine.hpp"
+#include "util/digest.hpp"
+#include "util/machine.hpp"
 
 namespace fp4check {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cases/expansion.hpp"
+#include "cases/sources/expansion.hpp"
 #include "cli/commands.hpp"
 #include "conformance/must_pass.hpp"
 

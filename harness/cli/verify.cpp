@@ -1,8 +1,8 @@
 // The commands on dumps: verify and golden.
 #include "backends/backend.hpp"
 #include "cli/commands.hpp"
-#include "core/json.hpp"
 #include "dumps/verification.hpp"
+#include "util/json.hpp"
 
 namespace fp4check {
 namespace {

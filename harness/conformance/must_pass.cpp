@@ -2,7 +2,7 @@
 
 #include "cases/yaml_file.hpp"
 #include "checks/workload.hpp"
-#include "core/digest.hpp"
+#include "util/digest.hpp"
 
 namespace fp4check {
 namespace {
@@ -24,7 +24,8 @@ std::string definition_digest(const Case& test) {
   Digest digest;
   const Options defaults(test.op->options());
   for (const auto& [key, value] : test.options.all()) {
-    if (!defaults.is(key, value) || contains(test.stated, key)) digest.add(fmt::format("{}={}", key, value));
+    if (!defaults.holds(key, value) || contains(test.stated, key))
+      digest.add(fmt::format("{}={}", key, value));
   }
   digest.add(test.tile_shape + " " + join(test.checks, ","));
   if (!test.literal_blocks) return digest.text();

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
 #include "diagnosis/patterns.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -30,7 +30,8 @@ Diagnosis diagnose(const Evidence& evidence, const CompareRule& rule) {
   if (differences.empty()) return {};
   std::int64_t mismatches = 0;
   for (const Difference& difference : differences) mismatches += difference.count;
-  const Hypotheses hypotheses = evidence.op.hypotheses(evidence);
+  const auto* diagnosable = evidence.problem->as<Diagnosable>();
+  const Hypotheses hypotheses = diagnosable != nullptr ? diagnosable->hypotheses(evidence) : Hypotheses{};
   Diagnosis diagnosis;
   for (const bool broad : {false, true}) {
     if (!diagnosis.causes.empty()) break;

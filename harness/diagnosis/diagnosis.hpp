@@ -2,7 +2,7 @@
 // common.
 #pragma once
 
-#include "core/compare.hpp"
+#include "op/compare.hpp"
 
 namespace fp4check {
 

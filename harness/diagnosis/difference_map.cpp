@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "fp4check/reference/formats.hpp"
+#include "op/shared_options.hpp"
 
 namespace fp4check {
 namespace {
-
-using reference::kBlockSize;
 
 constexpr std::int64_t kMostCellRows = 64;
 constexpr std::int64_t kMostCellCols = 128;
@@ -23,13 +21,13 @@ std::int64_t cell_size(std::int64_t size, std::int64_t most_cells) {
 }
 
 void add_boundaries(const Evidence& evidence, const TensorSpec& spec, Indices tile, DifferenceMap& map) {
-  const bool is_columnwise = spec.name.ends_with("_t");
-  if (is_columnwise) std::swap(tile[0], tile[1]);
-  const bool of_scales = spec.form == TensorSpec::Form::linear_scales;
-  map.block_cols = of_scales ? 0 : kBlockSize;
+  const std::int64_t block = format_of(evidence.options).block_length;
+  if (spec.is_transposed) std::swap(tile[0], tile[1]);
+  const bool of_scales = spec.is_linear_scales();
+  map.block_cols = of_scales ? 0 : block;
   map.tile_rows = tile[0];
-  map.tile_cols = of_scales ? tile[1] / kBlockSize : tile[1];
-  if (!is_columnwise) map.group_starts = evidence.op.group_starts({evidence.options, evidence.inputs});
+  map.tile_cols = of_scales ? tile[1] / block : tile[1];
+  if (!spec.is_transposed) map.group_starts = group_starts_of(*evidence.problem, evidence.inputs);
 }
 
 DifferenceMap blank_map(const Evidence& evidence, const TensorSpec& spec, const Indices& tile) {
@@ -39,8 +37,7 @@ DifferenceMap blank_map(const Evidence& evidence, const TensorSpec& spec, const 
   } else if (map.cols >= kFoldedCols) {
     map.rows = pieces(map.rows * map.cols, kFoldedCols);
     map.cols = kFoldedCols;
-    if (evidence.options.is("scale_layout", "128x4") && spec.dtype != FP4CHECK_E2M1X2 &&
-        size_of(spec.dtype) == 1) {
+    if (spec.layout == reference::ScaleLayout::tiled_128x4) {
       map.tile_rows = 1;
       map.tile_cols = kFoldedCols;
     }
@@ -69,7 +66,7 @@ void fill_cells(const Indices& wrong, DifferenceMap& map) {
 std::vector<DifferenceMap> difference_maps(const Evidence& evidence, const CompareRule& rule,
                                            const Indices& tile) {
   std::vector<DifferenceMap> maps;
-  for (const TensorSpec& spec : evidence.op.tensors(evidence.options)) {
+  for (const TensorSpec& spec : evidence.problem->tensors()) {
     if (!evidence.observed.contains(spec.name)) continue;
     DifferenceMap map = blank_map(evidence, spec, tile);
     const std::int64_t across = pieces(map.cols, map.cell_cols);

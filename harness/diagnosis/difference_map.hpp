@@ -1,7 +1,7 @@
 // Where an output is wrong, small enough for a report.
 #pragma once
 
-#include "core/compare.hpp"
+#include "op/compare.hpp"
 
 namespace fp4check {
 

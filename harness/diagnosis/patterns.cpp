@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/errors.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -65,11 +66,11 @@ Words unwritten(const Survey& survey, const CompareRule& rule) {
 }
 
 Words only_padding(const Evidence& evidence, const std::string& name, const CompareRule& rule) {
-  if (!evidence.options.is("padding", "zero")) return std::nullopt;
-  Options lenient = evidence.options;
-  lenient.set("padding", "unspecified");
+  const std::optional<Options> lenient = with_any_padding(evidence.options);
+  if (!lenient) return std::nullopt;
   const Tensors observed{{name, evidence.observed.at(name)}};
-  if (!compare(evidence.op.expect(lenient, evidence.inputs), observed, rule).empty()) return std::nullopt;
+  if (!compare(evidence.op.with(*lenient)->expect(evidence.inputs), observed, rule).empty())
+    return std::nullopt;
   return "only padding, which must be 0 unless padding=unspecified is claimed";
 }
 
@@ -111,20 +112,19 @@ Words constant_factor(const Survey& survey, const TensorSpec& spec) {
 Strings patterns_of(const Evidence& evidence, const std::string& name, const CompareRule& rule) {
   const Tensor& observed = evidence.observed.at(name);
   const Survey survey = survey_of(evidence.expected.outputs.at(name), observed, rule);
-  const TensorSpecs specs = evidence.op.tensors(evidence.options);
-  const TensorSpec& spec = *std::ranges::find(specs, name, &TensorSpec::name);
+  const TensorSpec spec = spec_named(evidence.problem->tensors(), name);
   Strings patterns;
   const auto add = [&](const Words& words) {
     if (words) patterns.push_back(*words);
   };
   add(unwritten(survey, rule));
   if (spec.has_rows()) {
-    const bool of_scales = spec.form == TensorSpec::Form::linear_scales;
-    add(only_one_group(survey, evidence.op.group_starts({evidence.options, evidence.inputs})));
+    const bool of_scales = spec.is_linear_scales();
+    add(only_one_group(survey, group_starts_of(*evidence.problem, evidence.inputs)));
     add(only_the_last_tile(survey.rows, spec.rows, 8, "rows"));
     add(only_the_last_tile(survey.cols, spec.cols * elements_per_item(spec.dtype), of_scales ? 4 : 16,
                            of_scales ? "blocks" : "cols"));
-  } else if (spec.form != TensorSpec::Form::vector) {
+  } else if (spec.content == Content::block_scales) {
     add(only_padding(evidence, name, rule));
   }
   if (survey.all_only_in_sign) {

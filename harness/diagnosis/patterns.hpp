@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/compare.hpp"
+#include "op/compare.hpp"
 
 namespace fp4check {
 

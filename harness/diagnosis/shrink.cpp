@@ -2,8 +2,8 @@
 
 #include <bit>
 
-#include "core/errors.hpp"
-#include "core/slices.hpp"
+#include "op/slices.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -18,17 +18,21 @@ class Shrinker {
   Shrunk run() {
     for (bool progress = true; progress;) {
       progress = false;
-      for (const auto& [dimension, count] : op_.parts(call_)) progress |= reduce(dimension);
+      for (const auto& [dimension, count] : parts()) progress |= reduce(dimension);
     }
     return {call_, has_time()};
   }
 
  private:
   [[nodiscard]] bool has_time() const { return Clock::now() < deadline_; }
-  [[nodiscard]] std::int64_t count(const std::string& dimension) const { return op_.parts(call_)[dimension]; }
+  [[nodiscard]] Parts parts() const {
+    const auto* shrinkable = problem_->as<Shrinkable>();
+    return shrinkable != nullptr ? shrinkable->parts(call_.inputs) : Parts{};
+  }
+  [[nodiscard]] std::int64_t count(Dimension dimension) const { return parts()[dimension]; }
 
   // Runs are aligned powers of two, so that what is left keeps its place within a kernel's tiles.
-  bool reduce(const std::string& dimension) {
+  bool reduce(Dimension dimension) {
     const std::int64_t before = count(dimension);
     for (auto run = static_cast<std::int64_t>(std::bit_floor(static_cast<std::uint64_t>(before))); run > 0;
          run /= 2) {
@@ -41,20 +45,23 @@ class Shrinker {
     return count(dimension) < before;
   }
 
-  bool adopt_if_failing(const std::string& dimension, const Indices& kept) {
+  bool adopt_if_failing(Dimension dimension, const Indices& kept) {
     Call smaller;
     try {
-      smaller = op_.keep(call_, dimension, kept);
+      smaller = problem_->as<Shrinkable>()->keep(call_.inputs, dimension, kept);
     } catch (const Error&) {
       return false;
     }
     std::optional<Tensors> failing = still_fails_(smaller);
-    if (failing) call_ = {std::move(smaller.options), std::move(*failing)};
-    return failing.has_value();
+    if (!failing) return false;
+    call_ = {std::move(smaller.options), std::move(*failing)};
+    problem_ = op_.with(call_.options);
+    return true;
   }
 
   const Op& op_;
   Call call_;
+  ProblemPointer problem_ = op_.with(call_.options);
   const StillFails& still_fails_;
   Clock::time_point deadline_;
 };

@@ -3,7 +3,7 @@
 
 #include <chrono>
 
-#include "core/op.hpp"
+#include "op/op.hpp"
 
 namespace fp4check {
 

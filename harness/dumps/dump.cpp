@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cctype>
 
-#include "core/errors.hpp"
-#include "dumps/stored_tensors.hpp"
+#include "dumps/dump_tensors.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -54,7 +55,7 @@ Options options_from(const Op& op, const Metadata& settings, const Metadata& ove
 
 // A misspelt optional tensor would otherwise be ignored, and the dump pass without it.
 void reject_near_misses(const Op& op, const SafetensorsFile& file) {
-  const Strings known = op.tensor_names();
+  const Strings& known = op.tensor_names();
   for (const auto& [name, tensor] : file.tensors()) {
     if (contains(known, name)) continue;
     for (const std::string& meant : known) {
@@ -65,21 +66,31 @@ void reject_near_misses(const Op& op, const SafetensorsFile& file) {
   }
 }
 
+// Whether `value` is one that some op's dumps keep under `key`, and that changes what it does.
+bool is_option_of_some_op(const std::string& key, const std::string& value) {
+  bool is_option = false;
+  for (const auto& op : all_ops()) {
+    const OptionSpec* spec = find_spec(op->options(), key);
+    const auto meant = spec != nullptr && spec->stored ? spec->try_parse(value) : std::nullopt;
+    if (meant == (spec != nullptr ? spec->values.front() : "")) return false;
+    is_option |= meant.has_value();
+  }
+  return is_option;
+}
+
 // Metadata that is not read must not seem to have been. A value that is not one of ours is the user's own
 // note.
-void reject_contradictions(const Op& op, const SafetensorsFile& file, const Metadata& overrides,
-                           const Options& options) {
+void reject_unread_settings(const Op& op, const SafetensorsFile& file, const Metadata& overrides,
+                            const Options& options) {
   for (const auto& [key, value] : settings_of(file, overrides)) {
     const OptionSpec* spec = find_spec(op.options(), key);
-    if (overrides.contains(key) || (spec != nullptr && spec->stored) || key == "strides") continue;
-    std::optional<std::string> meant;
-    try {
-      if (spec != nullptr && (spec->role == OptionSpec::Role::feature || key == "shape"))
-        meant = spec->parse(value);
-    } catch (const Error&) {
-      meant.reset();
-    }
-    if (meant && !options.is(key, *meant))
+    if (overrides.contains(key) || (spec != nullptr && spec->stored) || key == kStrides.key) continue;
+    if (spec == nullptr && is_option_of_some_op(key, value))
+      reject("its metadata has {0} = {1}, but {2} has no option {0}", key, value, op.name());
+    const bool follows_from_tensors =
+        spec != nullptr && (spec->role == OptionSpec::Role::feature || key == kShape.key);
+    const auto meant = follows_from_tensors ? spec->try_parse(value) : std::nullopt;
+    if (meant && options[key] != *meant)
       reject("its metadata has {} = {}, but its tensors make that {}", key, value, options[key]);
     if (!meant && contains(op.tensor_names(), key) && !file.tensors().contains(key))
       reject("it has '{}' as metadata, but that must be a tensor", key);
@@ -98,64 +109,82 @@ class Without : public DumpTensors {
   Strings hidden_;
 };
 
-// The op's outputs under its default options and under each one stored feature, or only those that are
-// scales.
-Strings output_names(const Op& op, bool only_scales = false) {
-  Options defaults(op.options());
-  const std::size_t dimensions = split(find_spec(op.options(), "shape")->values[0], "x").size();
-  defaults.set_shape(std::vector<std::int64_t>(dimensions, 16));
-  Strings names;
-  const auto add = [&](const Options& options) {
-    for (const TensorSpec& spec : op.tensors(options)) {
-      const bool wanted = !only_scales || spec.dtype == FP4CHECK_E4M3;
-      if (spec.direction == TensorSpec::Direction::out && wanted) names.push_back(spec.name);
-    }
-  };
-  add(defaults);
-  for (const OptionSpec& spec : op.options()) {
-    if (!spec.stored || spec.role != OptionSpec::Role::feature) continue;
-    Options varied = defaults;
-    varied.set(spec.key, spec.values.back());
-    try {
-      add(varied);
-    } catch (const Error&) {
-      continue;  // That value needs other options too.
-    }
-  }
-  return names;
+bool is_output_of(const Op& op, const std::string& name) {
+  const TensorSpec* spec = find_tensor(op.usual_tensors(), name);
+  return spec != nullptr && !spec->is_input();
 }
 
-// A dump's own dialect wrote its global scale, which means something else in another.
+// A dump's own dialect wrote its global scales, which mean something else in another.
 Strings stale_outputs(const Op& op, const SafetensorsFile& file, const Metadata& overrides) {
-  Strings stale = output_names(op, true);
-  if (!overrides.contains("dialect") || !contains(output_names(op), "global")) return stale;
+  const std::string key(kDialect.key);
+  const OptionSpec* dialect = find_spec(op.options(), key);
+  if (dialect == nullptr || !overrides.contains(key)) return {};
   const Metadata own = settings_of(file, {{"op", op.name()}});
-  const std::string dialect = own.contains("dialect") ? own.at("dialect") : "te";
-  if (file.tensors().contains("data") && normalized(dialect) != normalized(overrides.at("dialect"))) {
-    stale.emplace_back("global");
+  if (normalized(own.contains(key) ? own.at(key) : dialect->values.front()) == normalized(overrides.at(key)))
+    return {};
+  Strings globals;
+  bool was_run = false;
+  for (const TensorSpec& spec : op.usual_tensors()) {
+    if (spec.is_input()) continue;
+    was_run |= spec.content == Content::elements && file.tensors().contains(spec.name);
+    if (spec.content == Content::global_scales) globals.push_back(spec.name);
   }
-  return stale;
+  return was_run ? globals : Strings{};
 }
 
-// Outputs that are about to be replaced still tell their type and number, but their scales' size is no error.
-// Overrides have the last word: one that contradicts an input is caught when that input is read.
-Options infer_options(const Op& op, const SafetensorsFile& file, const Metadata& overrides,
-                      bool with_outputs) {
-  const Options stated = options_from(op, settings_of(file, overrides), overrides);
+// Outputs that are about to be replaced still tell their type and number. Overrides have the last word: one
+// that contradicts an input is caught when that input is read.
+Options inferred(const Op& op, const StoredTensors& stored, const Options& stated,
+                 const Metadata& overrides) {
   Options options = stated;
-  op.infer(Without(file, with_outputs ? Strings{} : stale_outputs(op, file, overrides)), options);
+  op.infer(stored, options);
   for (const auto& [key, value] : overrides) {
     if (key != "op") options.set(key, stated[key]);
   }
   op.complete(options);
-  reject_contradictions(op, file, overrides, options);
   return options;
 }
 
+// A tensor that is cut short may be the one that the others are held to, so errors name those too.
+template <class Action>
+void naming_the_sizes(const DumpTensors& stored, const Action& action) try {
+  action();
+} catch (const Error& error) {
+  if (stored.measured().empty()) throw;
+  reject("{}; the call's sizes come from {}", error.what(), join(stored.measured(), ", "));
+}
+
+// Every op's tensors are held to their specs here. It gives the names that belong to the call.
+Strings read_tensors(const SafetensorsFile& file, bool with_outputs, Dump& dump) {
+  const DumpTensors stored(file);
+  const ProblemPointer problem = dump.op->with(dump.options);
+  const auto read = [&](const std::string& name, const TensorSpec& spec) {
+    if (spec.has_spare_room) dump.held_items[spec.name] = stored.count(name);
+    return stored.read_as(name, spec);
+  };
+  Strings used;
+  for (const TensorSpec& spec : problem->tensors()) {
+    const bool required = spec.presence == Presence::required;
+    if (spec.is_input()) {
+      const std::string name =
+          stored.has(input_name(spec)) || spec.alias.empty() ? input_name(spec) : spec.alias;
+      dump.inputs[spec.name] = required || stored.has(name) ? read(name, spec) : spec.tensor();
+      used.push_back(name);
+    }
+    if (spec.is_output() && with_outputs && (required || stored.has(spec.name)))
+      dump.outputs[spec.name] = read(spec.name, spec);
+    used.push_back(spec.name);
+  }
+  if (dump.held_items.empty()) return used;
+  RolesByTensor roles = problem->input_roles(dump.inputs);
+  for (const auto& [name, tensor] : dump.inputs) dump.require_room(name, roles[name]);
+  return used;
+}
+
 void read_conditions(const Metadata& settings, Dump& dump) {
-  const OptionSpec* strides = find_spec(dump.op->options(), "strides");
+  const OptionSpec* strides = find_spec(dump.op->options(), kStrides.key);
   if (strides != nullptr && settings.contains(kStridesKey))
-    dump.options.set("strides", strides->parse(settings.at(kStridesKey)));
+    dump.options.set(strides->key, strides->parse(settings.at(kStridesKey)));
   if (!settings.contains(kPoisonKey)) return;
   const std::int64_t poison = parse_count(normalized(settings.at(kPoisonKey))).value_or(-1);
   if (poison < 0 || poison > 255)
@@ -172,7 +201,7 @@ Metadata metadata_of(const Dump& dump, Metadata metadata) {
   metadata[kFormatKey] = kDumpFormat;
   metadata["op"] = dump.op->name();
   if (dump.poison) metadata[kPoisonKey] = std::to_string(*dump.poison);
-  if (dump.options.is("strides", "padded")) metadata[kStridesKey] = "padded";
+  if (has_padded_strides(dump.options)) metadata[kStridesKey] = *text_at(dump.options, kStrides);
   for (const OptionSpec& spec : dump.op->options()) {
     // Options that have only one meaning so far are left to their default.
     if (spec.stored && (dump.options[spec.key] != spec.values[0] || spec.role == OptionSpec::Role::trait)) {
@@ -184,31 +213,33 @@ Metadata metadata_of(const Dump& dump, Metadata metadata) {
 
 }  // namespace
 
+void Dump::require_room(const std::string& name, const Roles& roles) const {
+  if (!held_items.contains(name)) return;
+  const auto last =
+      std::find_if(roles.rbegin(), roles.rend(), [](Role role) { return role != Role::untouched; });
+  const std::int64_t needed =
+      roles.empty() ? (inputs.contains(name) ? inputs : outputs).at(name).size() : roles.rend() - last;
+  if (held_items.at(name) < needed)
+    reject("'{}' has {} bytes, but the tiles of its groups take {}", name, held_items.at(name), needed);
+}
+
 Dump read_call(const SafetensorsFile& file, const Metadata& overrides, bool with_outputs) {
-  Dump dump{&op_named(settings_of(file, overrides).at("op"))};
-  reject_near_misses(*dump.op, file);
-  dump.options = infer_options(*dump.op, file, overrides, with_outputs);
-  read_conditions(settings_of(file, overrides), dump);
-  const DumpTensors stored(file);
+  const Metadata settings = settings_of(file, overrides);
+  const Op& op = op_named(settings.at("op"));
+  reject_near_misses(op, file);
+  const Options stated = options_from(op, settings, overrides);
+  const Without stored(file, with_outputs ? Strings{} : stale_outputs(op, file, overrides));
+  Dump dump{&op};
+  naming_the_sizes(stored, [&] { dump.options = inferred(op, stored, stated, overrides); });
+  reject_unread_settings(op, file, overrides, dump.options);
+  read_conditions(settings, dump);
   Strings used;
-  for (const TensorSpec& spec : dump.op->tensors(dump.options)) {
-    const bool required = spec.presence == TensorSpec::Presence::required;
-    if (spec.is_input()) {
-      const std::string name =
-          stored.has(input_name(spec)) || spec.alias.empty() ? input_name(spec) : spec.alias;
-      dump.inputs[spec.name] = required || stored.has(name) ? stored.read_as(name, spec) : spec.tensor();
-      used.push_back(name);
-    }
-    if (spec.is_output() && with_outputs && (required || stored.has(spec.name))) {
-      dump.outputs[spec.name] = stored.read_as(spec.name, spec);
-    }
-    used.push_back(spec.name);
-  }
+  naming_the_sizes(stored, [&] { used = read_tensors(file, with_outputs, dump); });
   for (const auto& [name, tensor] : file.tensors()) {
     if (contains(used, name)) continue;
     if (!contains(dump.op->tensor_names(), name)) {
       dump.ignored.push_back(name);
-    } else if (with_outputs || !contains(output_names(*dump.op), name)) {
+    } else if (with_outputs || !is_output_of(op, name)) {
       reject("it has a tensor '{}', which {} does not have with these options", name, dump.op->name());
     }
   }
@@ -216,7 +247,7 @@ Dump read_call(const SafetensorsFile& file, const Metadata& overrides, bool with
 }
 
 TensorToWrite to_write(const std::string& name, const TensorSpec& spec, const Tensor& tensor) {
-  std::string dtype = size_of(spec.dtype) == 1 ? "U8" : name_of(spec.dtype);
+  std::string dtype = size_of(spec.dtype) == 1 ? "U8" : std::string(name_of(spec.dtype));
   for (char& c : dtype) c = static_cast<char>(std::toupper(c));
   return {name, dtype, spec.has_rows() ? std::vector{spec.rows, spec.cols} : std::vector{spec.cols},
           tensor.bytes()};
@@ -232,7 +263,7 @@ Dump read_dump_inputs(const std::filesystem::path& path, const Metadata& overrid
 
 void write_dump(const std::filesystem::path& path, const Dump& dump, const Metadata& notes) {
   std::vector<TensorToWrite> tensors;
-  for (const TensorSpec& spec : dump.op->tensors(dump.options)) {
+  for (const TensorSpec& spec : dump.op->with(dump.options)->tensors()) {
     if (spec.is_input()) tensors.push_back(to_write(input_name(spec), spec, dump.inputs.at(spec.name)));
     if (dump.outputs.contains(spec.name))
       tensors.push_back(to_write(spec.name, spec, dump.outputs.at(spec.name)));
@@ -245,19 +276,19 @@ Strings write_golden(const std::filesystem::path& in, const std::filesystem::pat
   Dump dump = read_dump_inputs(in, overrides);
   dump.poison.reset();
   const Tensors given = dump.inputs;
-  dump.op->measure(dump.options, gpu, dump.inputs);
-  const Expectation golden =
-      in_context(in.string(), [&] { return dump.op->expect(dump.options, dump.inputs); });
+  const ProblemPointer problem = dump.op->with(dump.options);
+  measure_on_gpu(*problem, gpu, dump.inputs);
+  const Expectation golden = in_context(in.string(), [&] { return problem->expect(dump.inputs); });
   std::vector<TensorToWrite> tensors;
   Strings written;
   const SafetensorsFile file = in_context(in.string(), [&] { return SafetensorsFile(in); });
-  for (const TensorSpec& spec : dump.op->tensors(dump.options)) {
+  for (const TensorSpec& spec : dump.op->with(dump.options)->tensors()) {
     const bool measured = spec.is_input() &&
                           !std::ranges::equal(given.at(spec.name).bytes(), dump.inputs.at(spec.name).bytes());
     if (!spec.is_output() && !measured) continue;
     const Tensor& values = measured ? dump.inputs.at(spec.name) : golden.outputs.at(spec.name).values;
     // Such as a status word with nothing to report.
-    const bool idle = spec.is_input() && !measured && spec.presence != TensorSpec::Presence::required &&
+    const bool idle = spec.is_input() && !measured && spec.presence != Presence::required &&
                       std::ranges::equal(values.bytes(), dump.inputs.at(spec.name).bytes());
     if (idle && !file.tensors().contains(spec.name)) continue;
     tensors.push_back(to_write(spec.name, spec, values));
@@ -266,7 +297,7 @@ Strings write_golden(const std::filesystem::path& in, const std::filesystem::pat
   std::vector<Bytes> kept;
   kept.reserve(file.tensors().size());
   for (const auto& [name, tensor] : file.tensors()) {
-    if (contains(written, name) || contains(output_names(*dump.op), name)) continue;
+    if (contains(written, name) || is_output_of(*dump.op, name)) continue;
     tensors.push_back({name, tensor.dtype, tensor.shape, kept.emplace_back(file.read(tensor))});
   }
   Metadata notes = file.metadata();

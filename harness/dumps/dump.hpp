@@ -1,8 +1,8 @@
 // A dump is a safetensors file that holds one call: its op and options, its inputs and its outputs.
 #pragma once
 
-#include "core/op.hpp"
-#include "dumps/safetensors.hpp"
+#include "op/op.hpp"
+#include "safetensors/safetensors.hpp"
 
 namespace fp4check {
 
@@ -15,6 +15,10 @@ struct Dump {
   Tensors outputs;
   Strings ignored;                     // Tensors that are no part of the call.
   std::optional<std::uint8_t> poison;  // What the outputs held before the launch, if that is known.
+  std::map<std::string, std::int64_t> held_items;  // By the file, of each tensor with spare room.
+
+  // Throws if the file's tensor ends before the last item to which `roles` give a meaning.
+  void require_room(const std::string& name, const Roles& roles) const;
 };
 
 // Reads outputs only `with_outputs`. `overrides` are as below.

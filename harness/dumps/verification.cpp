@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
 #include "diagnosis/diagnosis.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 
@@ -19,11 +19,14 @@ std::string Verification::text(const std::string& subject) const {
 }
 
 Verification verify(Dump dump, const GpuReciprocals& gpu) {
-  dump.op->measure(dump.options, gpu, dump.inputs);
-  const Expectation expected = dump.op->expect(dump.options, dump.inputs).settled_by(dump.outputs);
+  const ProblemPointer problem = dump.op->with(dump.options);
+  measure_on_gpu(*problem, gpu, dump.inputs);
+  const Expectation golden = problem->expect(dump.inputs);
+  for (const auto& [name, tensor] : dump.outputs) dump.require_room(name, golden.outputs.at(name).roles);
+  const Expectation expected = golden.settled_by(dump.outputs);
   const std::vector<Difference> differences = compare(expected, dump.outputs, {.poison = dump.poison});
   Verification found{.op = dump.op->name(),
-                     .rule = expected.rule,
+                     .rule = expected.rule.words,
                      .passed = differences.empty(),
                      .ignored = dump.ignored,
                      .caveats = expected.caveats};
@@ -36,8 +39,9 @@ Verification verify(Dump dump, const GpuReciprocals& gpu) {
   for (const auto& [name, tensor] : dump.outputs) {
     found.compared.push_back(name);
     const auto outside = std::ranges::count(expected.outputs.at(name).roles, Role::untouched);
-    // Tiled scales have spare room in any case.
-    if (outside == 0 || dump.poison || (name.find("scales") != std::string::npos)) continue;
+    // Scales lie past the last offset only where elements do, or are spare room.
+    if (outside == 0 || dump.poison || spec_named(problem->tensors(), name).content == Content::block_scales)
+      continue;
     const std::int64_t per_item = elements_per_item(tensor.dtype());
     found.not_compared.push_back(fmt::format("{} of the {} elements of {} lie past the last offset",
                                              outside * per_item, tensor.size() * per_item, name));

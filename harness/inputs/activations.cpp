@@ -1,6 +1,5 @@
 #include "inputs/activations.hpp"
 
-#include "core/reference_types.hpp"
 #include "inputs/values.hpp"
 
 namespace fp4check {
@@ -21,16 +20,20 @@ const Strings& activation_patterns() {
   return names;
 }
 
-Tensor make_activations(const std::string& pattern, const TensorSpec& spec, Random random) {
+Tensor make_arguments(const std::string& pattern, const TensorSpec& spec, std::int64_t gates,
+                      std::int64_t block, Random random) {
   Tensor tensor = spec.tensor();
   for (std::int64_t i = 0; i < tensor.size(); ++i) {
-    const bool is_gate = spec.name == "x" && i % spec.cols < spec.cols / 2;
-    const double value = spec.dtype == FP4CHECK_F32 ? 4 + 12 * random.fraction()
-                         : is_gate                  ? gate_of(pattern, i / reference::kBlockSize, random)
-                                                    : random.normal();
+    const double value = i % spec.cols < gates ? gate_of(pattern, i / block, random) : random.normal();
     tensor.set_bits(i, reference::encode_float(float_type(spec.dtype), static_cast<float>(value)));
   }
   return tensor;
+}
+
+Tensor make_result_amax(const TensorSpec& spec, Random random) {
+  std::vector<float> amax(spec.cols);
+  for (float& value : amax) value = static_cast<float>(4 + 12 * random.fraction());
+  return Tensor::of_floats(amax);
 }
 
 }  // namespace fp4check

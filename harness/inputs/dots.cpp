@@ -3,7 +3,6 @@
 #include <array>
 #include <cmath>
 
-#include "core/reference_types.hpp"
 #include "inputs/values.hpp"
 
 namespace fp4check {

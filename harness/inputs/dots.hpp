@@ -1,7 +1,9 @@
 // Generators of dot products that tell accumulation models apart.
 #pragma once
 
-#include "core/op.hpp"
+#include "op/tensor_spec.hpp"
+#include "util/random.hpp"
+#include "util/text.hpp"
 
 namespace fp4check {
 

@@ -3,14 +3,11 @@
 #include <algorithm>
 #include <array>
 
-#include "core/reference_types.hpp"
-#include "fp4check/reference/recipe.hpp"
+#include "fp4check/reference/internal/scheme.hpp"
 #include "inputs/values.hpp"
 
 namespace fp4check {
 namespace {
-
-using reference::kBlockSize;
 
 // With these, every sum is exact in any order, by the rules of docs/gemm-numerics.md.
 const Strings& determined_patterns() {
@@ -26,9 +23,6 @@ constexpr std::int64_t kLevelExponent = 6;
 struct ScaleCodes {
   std::int64_t one;  // The code of 1.0.
   std::int64_t top;
-
-  explicit ScaleCodes(DType dtype)
-      : one(dtype == FP4CHECK_E4M3 ? 0x38 : 0x78), top(dtype == FP4CHECK_E4M3 ? 0x7E : 0xFE) {}
 };
 
 struct OperandBlock {
@@ -44,8 +38,8 @@ bool is_hot(std::int64_t row, std::int64_t block, std::int64_t blocks) {
 class RowMaker {
  public:
   RowMaker(const OperandRequest& request, std::int64_t row, Random random)
-      : request_(request), row_(row), blocks_(request.cols / kBlockSize), random_(random) {
-    if (!request.scale_dtype) {
+      : request_(request), row_(row), blocks_(request.cols / request.format->block_length), random_(random) {
+    if (!request.is_quantized) {
       exponent_ = request.level ? -7 : random_.between(-30, 20);
     } else if (request.level) {
       first_code_ = codes().one + 8 * (request.has_amax ? kLevelExponent : -1);
@@ -70,7 +64,7 @@ class RowMaker {
   }
 
   double bf16_value(std::int64_t col) {
-    const std::int64_t block = col / kBlockSize;
+    const std::int64_t block = col / request_.format->block_length;
     if (is("zeros") || (is("one_hot") && !is_hot(row_, block, blocks_))) return random_.sign() * 0.0;
     if (is("largest")) return 96 * power_of_two(exponent_);
     if (is("cancelling") && is_outer(block)) return (block == 0 ? 255 : -255) * power_of_two(exponent_ + 12);
@@ -81,7 +75,9 @@ class RowMaker {
 
  private:
   [[nodiscard]] bool is(std::string_view pattern) const { return request_.pattern == pattern; }
-  [[nodiscard]] ScaleCodes codes() const { return ScaleCodes(request_.scale_dtype.value_or(FP4CHECK_E4M3)); }
+  [[nodiscard]] ScaleCodes codes() const {
+    return {request_.format->scale.code_of_one(), request_.format->scale.largest_code};
+  }
   [[nodiscard]] bool is_outer(std::int64_t block) const { return block == 0 || block == blocks_ - 1; }
 
   std::int64_t in_binade() { return std::min(first_code_ + random_.between(0, 7), codes().top); }
@@ -94,7 +90,8 @@ class RowMaker {
 
   // Zero scales, E4M3's top bit, and in a few rows a NaN scale, half the time over elements that are zero.
   OperandBlock special(std::int64_t index, std::uint64_t data) {
-    const std::int64_t top_bit = request_.scale_dtype == FP4CHECK_E4M3 && random_.one_in(2) ? 0x80 : 0;
+    const std::int64_t sign_bit = request_.format->scale.sign_bit;
+    const std::int64_t top_bit = sign_bit != 0 && random_.one_in(2) ? sign_bit : 0;
     if (row_ % 7 == 3 && is_hot(row_, index, blocks_)) {
       return {row_ % 2 == 0 ? data : 0, (codes().top + 1) | top_bit};
     }
@@ -132,23 +129,23 @@ Tensor make_bf16(const OperandRequest& request, const Random& random) {
 }
 
 // A and B never share an amax, so that taking one for the other shows.
-float make_amax(const OperandRequest& request, DType scale_dtype, Random random) {
+float make_amax(const OperandRequest& request, Random random) {
   if (request.pattern == "zeros") return 0;
   const std::int64_t step = request.is_left ? -1 - request.turn % 3 : request.turn % 2;
   if (!is_determined(request.pattern)) {
     return static_cast<float>((1.01 + 0.98 * random.fraction()) * power_of_two(step));
   }
   const std::int64_t exponent = request.level ? step - kLevelExponent : 4 * step + 2;
-  return static_cast<float>(6.0 *
-                            request.scale_max.value_or(reference::largest_scale(scale_type(scale_dtype))) *
+  return static_cast<float>(request.format->largest_element() *
+                            request.scale_max.value_or(request.format->largest_scale()) *
                             power_of_two(exponent));
 }
 
-std::vector<float> make_row_amax(OperandRequest request, DType scale_dtype, Random random) {
+std::vector<float> make_row_amax(OperandRequest request, Random random) {
   std::vector<float> of_row(request.rows);
   for (float& amax : of_row) {
     request.turn = random.between(0, 5);
-    amax = make_amax(request, scale_dtype, random.fork(random.next()));
+    amax = make_amax(request, random.fork(random.next()));
   }
   return of_row;
 }
@@ -165,9 +162,9 @@ const Strings& operand_patterns() {
 }
 
 Operand make_operand(const OperandRequest& request, const Random& random) {
-  if (!request.scale_dtype) return {make_bf16(request, random)};
-  const DType scale_dtype = *request.scale_dtype;
-  const std::int64_t blocks = request.cols / kBlockSize;
+  if (!request.is_quantized) return {request.format, make_bf16(request, random)};
+  const reference::BlockFormat& format = *request.format;
+  const std::int64_t blocks = request.cols / format.block_length;
   std::optional<float> amax;
   std::vector<float> row_amax;
   reference::Quantized codes;
@@ -175,14 +172,12 @@ Operand make_operand(const OperandRequest& request, const Random& random) {
     const Tensor values = make_bf16(request, random);
     if (request.amax_per_row) row_amax = reference::row_amax(float_matrix(values));
     if (request.has_amax && !request.amax_per_row) amax = reference::amax(float_matrix(values));
-    codes = reference::quantize(float_matrix(values), {.scale_type = scale_type(scale_dtype),
-                                                       .amax = amax,
-                                                       .scale_max = request.scale_max,
-                                                       .row_amax = row_amax});
+    codes = reference::quantize_under(
+        {.format = &format, .global = amax, .row_globals = row_amax, .scale_max = request.scale_max},
+        float_matrix(values));
   } else {
-    if (request.amax_per_row) row_amax = make_row_amax(request, scale_dtype, random.fork("amax"));
-    if (request.has_amax && !request.amax_per_row)
-      amax = make_amax(request, scale_dtype, random.fork("amax"));
+    if (request.amax_per_row) row_amax = make_row_amax(request, random.fork("amax"));
+    if (request.has_amax && !request.amax_per_row) amax = make_amax(request, random.fork("amax"));
     codes = {Bytes(request.rows * blocks * 8), Bytes(request.rows * blocks)};
     for_each_row(request, [&](std::int64_t row) {
       RowMaker maker(request, row, random.fork(static_cast<std::uint64_t>(row)));
@@ -193,8 +188,9 @@ Operand make_operand(const OperandRequest& request, const Random& random) {
       }
     });
   }
-  return {{FP4CHECK_E2M1X2, request.rows, request.cols / 2, std::move(codes.data)},
-          Tensor(scale_dtype, request.rows, blocks, std::move(codes.scales)),
+  return {&format,
+          {dtype_of(format.element), request.rows, format.data_bytes(request.cols), std::move(codes.data)},
+          Tensor(dtype_of(format.scale), request.rows, blocks, std::move(codes.scales)),
           amax,
           std::move(row_amax),
           request.scale_max};

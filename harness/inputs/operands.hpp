@@ -1,15 +1,21 @@
 // Generators of a GEMM's operands and epilogue terms. docs/cases.md says what each pattern is for.
 #pragma once
 
-#include "core/op.hpp"
+#include <optional>
+
+#include "fp4check/reference/internal/block_format.hpp"
+#include "op/tensor_spec.hpp"
+#include "util/random.hpp"
+#include "util/text.hpp"
 
 namespace fp4check {
 
 // The first is the default.
 const Strings& operand_patterns();
 
-// A compact matrix: FP4 data with linear scales, or BF16 values alone.
+// A compact matrix: quantized data with linear scales, or BF16 values alone.
 struct Operand {
+  const reference::BlockFormat* format;  // Of both operands.
   Tensor data;
   std::optional<Tensor> scales;
   std::optional<float> amax;
@@ -19,8 +25,9 @@ struct Operand {
 
 struct OperandRequest {
   std::string pattern;
-  bool is_left;                      // A, not B.
-  std::optional<DType> scale_dtype;  // Nothing for BF16.
+  bool is_left;  // A, not B.
+  const reference::BlockFormat* format;
+  bool is_quantized;  // If not, it is BF16.
   std::int64_t rows;
   std::int64_t cols;
   bool has_amax;

@@ -1,19 +1,58 @@
 // Generators of group boundaries, good and bad.
 #pragma once
 
-#include "core/op.hpp"
+#include "op/input_source.hpp"
+#include "op/option_binder.hpp"
 
 namespace fp4check {
 
-// The values of the option `split`. The first is the default.
-const Strings& split_patterns();
-bool is_bad_split(const std::string& pattern);
+enum class Split {
+  uneven,
+  equal,  // The call has no offsets.
+  even,
+  aligned,
+  aligned_with_empty,
+  empty_first,
+  empty_last,
+  empty_adjacent,
+  empty_around,
+  all_empty,
+  spare_rows,
+  // The offsets are bad from here on.
+  decreasing,
+  past_the_end,
+  negative,
+  late_start,
+  inside_a_row,
+  wild,
+};
 
-// Every group's size is a multiple of this, in both sets of inputs.
-std::int64_t split_multiple(const std::string& pattern, std::int64_t groups, std::int64_t rows);
+inline constexpr Choice<Split> kSplits[] = {{"uneven", Split::uneven},
+                                            {"equal", Split::equal},
+                                            {"even", Split::even},
+                                            {"aligned", Split::aligned},
+                                            {"aligned_with_empty", Split::aligned_with_empty},
+                                            {"empty_first", Split::empty_first},
+                                            {"empty_last", Split::empty_last},
+                                            {"empty_adjacent", Split::empty_adjacent},
+                                            {"empty_around", Split::empty_around},
+                                            {"all_empty", Split::all_empty},
+                                            {"spare_rows", Split::spare_rows},
+                                            {"decreasing", Split::decreasing},
+                                            {"past_the_end", Split::past_the_end},
+                                            {"negative", Split::negative},
+                                            {"late_start", Split::late_start},
+                                            {"inside_a_row", Split::inside_a_row},
+                                            {"wild", Split::wild}};
+
+inline constexpr std::int64_t kAlignedSplitRows = 128;
+
+constexpr bool is_bad(Split split) { return split >= Split::decreasing; }
+// Whether all groups start out alike.
+constexpr bool is_level(Split split) { return split == Split::equal || split == Split::even; }
 
 struct SplitRequest {
-  std::string pattern;
+  Split split;
   std::int64_t groups;
   std::int64_t rows;
   std::int64_t per_row = 1;  // Offsets count this many units for each row.
@@ -21,8 +60,11 @@ struct SplitRequest {
   std::int64_t row_multiple = 1;
 };
 
+// Every group's size is a multiple of this, in both sets of inputs.
+std::int64_t group_rows_multiple(const SplitRequest& request);
+
 // groups + 1 offsets. Those of the second inputs are always good, and where the shape allows it they
 // differ from the first in which groups are empty.
-std::vector<std::int64_t> make_offsets(const SplitRequest& request, const InputSource& source);
+Indices make_offsets(const SplitRequest& request, const InputSource& source);
 
 }  // namespace fp4check

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "core/compare.hpp"
-#include "fp4check/reference/formats.hpp"
-
 namespace fp4check {
 
 // One bisection, on the bits of all the elements at once.
-Tensor on_thresholds(const Tensor& x, const std::function<Tensor(const Tensor&)>& quantize,
-                     const Random& random) {
+Tensor on_thresholds(const Tensor& x, const reference::BlockFormat& format,
+                     const std::function<Tensor(const Tensor&)>& quantize, const Random& random) {
   const std::int64_t magnitude_bits = 8 * size_of(x.dtype()) - 1;
   const std::uint64_t sign = std::uint64_t{1} << magnitude_bits;
   const Tensor codes = quantize(x);
@@ -17,8 +14,9 @@ Tensor on_thresholds(const Tensor& x, const std::function<Tensor(const Tensor&)>
   for (std::int64_t i = 0; i < x.size(); ++i) with_code[i] = x.bits(i) & ~sign;
   std::vector<std::uint64_t> below = with_code;
   for (std::int64_t i = 0; i < x.size(); ++i) {
-    const auto block = std::span(with_code).subspan(i - i % reference::kBlockSize, reference::kBlockSize);
-    if (element_bits(codes, i) % 8 != 0 && with_code[i] < std::ranges::max(block)) below[i] = 0;
+    const auto block = std::span(with_code).subspan(i - i % format.block_length, format.block_length);
+    if (element_bits(codes, i) % format.element.sign_bit != 0 && with_code[i] < std::ranges::max(block))
+      below[i] = 0;
   }
   const auto with_magnitudes = [&](const auto& magnitude_of) {
     Tensor changed = x.clone();

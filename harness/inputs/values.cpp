@@ -3,35 +3,47 @@
 #include <algorithm>
 #include <array>
 #include <bit>
-#include <cfloat>
 #include <cmath>
 
-#include "core/errors.hpp"
-#include "core/reference_types.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
 
 using reference::FloatType;
-using reference::kBlockSize;
-using reference::ScaleType;
 
 // The bits of one block's elements.
-using Block = std::array<std::uint32_t, kBlockSize>;
+class Block {
+ public:
+  explicit Block(std::int64_t length) : length_(length) {}
 
-// Patterns think in the quantizer's own terms: an element is q * s * unit, where unit is amax / (6 * M).
+  [[nodiscard]] std::int64_t size() const { return length_; }
+  std::uint32_t* begin() { return bits_.data(); }
+  std::uint32_t* end() { return bits_.data() + length_; }
+  std::uint32_t& operator[](std::int64_t index) { return bits_[index]; }
+  std::uint32_t& any(Random& random) { return bits_[random.between(0, length_ - 1)]; }
+
+ private:
+  std::int64_t length_;
+  std::array<std::uint32_t, reference::kLongestBlock> bits_{};
+};
+
+// Patterns think in the quantizer's own terms: an element is q * s * unit, where unit is amax / (top * M).
 struct Canvas {
   FloatType type;
-  ScaleType scale_type;
+  const reference::BlockFormat& format;
+  double top;  // The largest q.
   double amax;
   double unit;
 
+  [[nodiscard]] Block zeros() const { return Block(format.block_length); }
   [[nodiscard]] std::uint32_t sign_bit() const { return type == FloatType::f32 ? 0x80000000 : 0x8000; }
   [[nodiscard]] std::uint32_t infinity() const { return reference::encode_float(type, INFINITY); }
   [[nodiscard]] std::uint32_t smallest_normal() const { return infinity() & -infinity(); }
-  [[nodiscard]] std::int64_t top_scale_code() const { return scale_type == ScaleType::e4m3 ? 0x7E : 0xFE; }
+  [[nodiscard]] std::int64_t top_scale_code() const { return format.scale.largest_code; }
   [[nodiscard]] double scale(std::int64_t code) const {
-    return reference::decode_scale(scale_type, static_cast<reference::ScaleCode>(code));
+    return decode(format.scale, static_cast<std::uint32_t>(code));
   }
   [[nodiscard]] std::uint32_t bits(double value) const {
     return reference::encode_float(type, static_cast<float>(std::clamp(value, -amax, amax)));
@@ -55,20 +67,20 @@ struct Canvas {
 // Random elements up to `peak`, which is one of them.
 Block up_to(std::uint32_t peak, const Canvas& canvas, Random& random) {
   const double limit = reference::decode_float(canvas.type, peak);
-  Block block;
+  Block block = canvas.zeros();
   for (std::uint32_t& element : block) element = canvas.bits(limit * (2 * random.fraction() - 1));
-  block[random.between(0, kBlockSize - 1)] = peak;
+  block.any(random) = peak;
   return block;
 }
 
 Block normal(const Canvas& canvas, std::int64_t /*index*/, Random& random) {
-  Block block;
+  Block block = canvas.zeros();
   for (std::uint32_t& element : block) element = canvas.bits(random.normal() * canvas.amax * 0.25);
   return block;
 }
 
 Block wide(const Canvas& canvas, std::int64_t /*index*/, Random& random) {
-  const std::int64_t binades = canvas.scale_type == ScaleType::e4m3 ? 21 : 37;
+  const std::int64_t binades = (canvas.top_scale_code() >> canvas.format.scale.mantissa_bits) + 6;
   const double size = canvas.amax * power_of_two(-random.between(0, binades));
   const double peak = size * (0.5 + random.fraction() / 2);
   return up_to(canvas.any_sign(canvas.bits(peak), random), canvas, random);
@@ -80,24 +92,26 @@ Block element_midpoints(const Canvas& canvas, std::int64_t /*index*/, Random& ra
   const std::int64_t any = canvas.scale_code(random);
   const std::array codes{std::max<std::int64_t>(any & ~7, 1), (any & ~7) | 6, any};
   const double step = canvas.scale(codes[random.between(0, 2)]) * canvas.unit;
-  const std::int64_t rotation = random.between(0, kBlockSize - 1);
-  Block block;
-  for (std::int64_t i = 0; i < kBlockSize; ++i) {
-    const double magnitude = i == 15 ? 6 * step : kMidpoints[i % 7] * step;
-    block[(i + rotation) % kBlockSize] =
-        i < 7 || i == 15 ? canvas.any_sign(canvas.bits(magnitude), random) : canvas.near(magnitude, random);
+  Block block = canvas.zeros();
+  const std::int64_t last = block.size() - 1;
+  const std::int64_t rotation = random.between(0, last);
+  for (std::int64_t i = 0; i < block.size(); ++i) {
+    const double magnitude = i == last ? canvas.top * step : kMidpoints[i % 7] * step;
+    block[(i + rotation) % block.size()] =
+        i < 7 || i == last ? canvas.any_sign(canvas.bits(magnitude), random) : canvas.near(magnitude, random);
   }
   return block;
 }
 
 Block scale_midpoints(const Canvas& canvas, std::int64_t index, Random& random) {
   const std::int64_t code = index % canvas.top_scale_code();
-  return up_to(canvas.near(3 * (canvas.scale(code) + canvas.scale(code + 1)) * canvas.unit, random), canvas,
-               random);
+  return up_to(
+      canvas.near(canvas.top / 2 * (canvas.scale(code) + canvas.scale(code + 1)) * canvas.unit, random),
+      canvas, random);
 }
 
 Block every_scale(const Canvas& canvas, std::int64_t index, Random& random) {
-  const double peak = 6 * canvas.scale(index % (canvas.top_scale_code() + 1)) * canvas.unit;
+  const double peak = canvas.top * canvas.scale(index % (canvas.top_scale_code() + 1)) * canvas.unit;
   return up_to(canvas.any_sign(canvas.bits(peak), random), canvas, random);
 }
 
@@ -113,18 +127,18 @@ Block signed_zeros(const Canvas& canvas, std::int64_t index, Random& random) {
 
 // Zero blocks, and blocks around the size at which the scale rounds to zero.
 Block vanishing(const Canvas& canvas, std::int64_t index, Random& random) {
-  if (index % 4 == 1) return {};
-  const double peak = 3 * canvas.scale(1) * canvas.unit * power_of_two(random.between(-6, 2));
+  if (index % 4 == 1) return canvas.zeros();
+  const double peak = canvas.top / 2 * canvas.scale(1) * canvas.unit * power_of_two(random.between(-6, 2));
   Block block = up_to(canvas.near(peak, random), canvas, random);
-  block[index % kBlockSize] = canvas.any_sign(0, random);
+  block[index % block.size()] = canvas.any_sign(0, random);
   return block;
 }
 
 Block nans(const Canvas& canvas, std::int64_t index, Random& random) {
   Block block = wide(canvas, index, random);
-  for (std::int64_t i = 0; i < kBlockSize; ++i) {
+  for (std::int64_t i = 0; i < block.size(); ++i) {
     const auto payload = static_cast<std::uint32_t>(random.between(1, canvas.smallest_normal() - 1));
-    if (index % 5 == 1 || i == index % kBlockSize)
+    if (index % 5 == 1 || i == index % block.size())
       block[i] = canvas.any_sign(canvas.infinity() | payload, random);
   }
   return block;
@@ -132,28 +146,30 @@ Block nans(const Canvas& canvas, std::int64_t index, Random& random) {
 
 Block infinities(const Canvas& canvas, std::int64_t index, Random& random) {
   Block block = index % 7 == 3 ? nans(canvas, index, random) : wide(canvas, index, random);
-  if (index % 3 == 0) block[random.between(0, kBlockSize - 1)] = canvas.any_sign(canvas.infinity(), random);
+  if (index % 3 == 0) block.any(random) = canvas.any_sign(canvas.infinity(), random);
   return block;
 }
 
 Block subnormals(const Canvas& canvas, std::int64_t /*index*/, Random& random) {
   const std::int64_t limit =
       std::max<std::int64_t>((canvas.smallest_normal() - 1) >> random.between(0, 6), 1);
-  Block block;
+  Block block = canvas.zeros();
   for (std::uint32_t& element : block) {
     element = canvas.any_sign(static_cast<std::uint32_t>(random.between(0, limit)), random);
   }
   return block;
 }
 
-Block zeros(const Canvas& /*canvas*/, std::int64_t /*index*/, Random& /*random*/) { return {}; }
+Block zeros(const Canvas& canvas, std::int64_t /*index*/, Random& /*random*/) { return canvas.zeros(); }
 
-// 4096 blocks hold every finite 16-bit value, or as many of FP32's leading halves.
+// 65536 elements hold every finite 16-bit value, or as many of FP32's leading halves.
 Block every_value(const Canvas& canvas, std::int64_t index, Random& random) {
-  Block block;
-  for (std::int64_t i = 0; i < kBlockSize; ++i) {
-    auto bits = static_cast<std::uint32_t>((index / 256 * 4096 + index % 256 + 256 * i) & 0xFFFF);
-    if (index / 4096 % 2 == 0) bits = static_cast<std::uint32_t>((index * kBlockSize + i) & 0xFFFF);
+  Block block = canvas.zeros();
+  for (std::int64_t i = 0; i < block.size(); ++i) {
+    auto bits =
+        static_cast<std::uint32_t>((index / 256 * 256 * block.size() + index % 256 + 256 * i) & 0xFFFF);
+    if (index * block.size() / 65536 % 2 == 0)
+      bits = static_cast<std::uint32_t>((index * block.size() + i) & 0xFFFF);
     if (canvas.type == FloatType::f32) bits = bits << 16 | static_cast<std::uint32_t>(random.next() & 0xFFFF);
     block[i] = (bits & canvas.infinity()) == canvas.infinity() ? 0 : bits;
   }
@@ -168,14 +184,16 @@ Block four_or_six_ties(const Canvas& canvas, std::int64_t /*index*/, Random& ran
   const std::int64_t code =
       (canvas.top_scale_code() & ~7) - 8 * random.between(2, 10) + 2 * random.between(0, 1);
   const double step = canvas.scale(code) * canvas.unit;
-  Block block{canvas.bits(6 * step), canvas.bits(-3 * step)};
-  for (std::int64_t i = 2; i < kBlockSize; i += 2) {
+  Block block = canvas.zeros();
+  block[0] = canvas.bits(6 * step);
+  block[1] = canvas.bits(-3 * step);
+  for (std::int64_t i = 2; i < block.size(); i += 2) {
     const auto [of_six, of_four] = kPairs[random.between(0, 3)];
     const std::uint32_t first = canvas.bits((of_six + (of_four - of_six) * random.fraction()) * step);
     block[i] = canvas.any_sign(first, random);
     block[i + 1] = canvas.bits((of_six + of_four) * step - reference::decode_float(canvas.type, first));
   }
-  for (std::int64_t i = 1; i < kBlockSize; ++i) std::swap(block[i], block[random.between(0, i)]);
+  for (std::int64_t i = 1; i < block.size(); ++i) std::swap(block[i], block[random.between(0, i)]);
   return block;
 }
 
@@ -184,12 +202,12 @@ Block four_or_six_ties(const Canvas& canvas, std::int64_t /*index*/, Random& ran
 Block cancelling(const Canvas& canvas, std::int64_t index, Random& random) {
   const std::uint32_t large = canvas.bits(canvas.amax * random.fraction() / 4);
   const double small = canvas.amax * power_of_two(-random.between(22, 32));
-  Block block;
+  Block block = canvas.zeros();
   for (std::uint32_t& element : block) {
     element = index % 4 == 3 ? canvas.any_sign(large, random) : canvas.bits(small * random.normal());
   }
   for (std::int64_t i = 2 * random.between(1, 2); i > 0; --i) {
-    block[random.between(0, kBlockSize - 1)] = canvas.any_sign(large, random);
+    block.any(random) = canvas.any_sign(large, random);
   }
   return block;
 }
@@ -224,7 +242,7 @@ constexpr std::array kPatterns{
     Pattern{"subnormals", subnormals, Amax::as_it_comes},
     Pattern{"zeros", zeros, Amax::as_it_comes},
     Pattern{"every_value", every_value, Amax::as_it_comes},
-    Pattern{"huge", wide, Amax::largest},
+    Pattern{kHugeValues, wide, Amax::largest},
     Pattern{"tiny", wide, Amax::tiny},
     Pattern{"four_or_six_ties", four_or_six_ties, Amax::exact_scale},
     Pattern{"near_four_or_six_ties", four_or_six_ties, Amax::arbitrary},
@@ -235,7 +253,8 @@ Canvas make_canvas(const ValueRequest& request, Amax kind) {
   Random random = request.amax_random;
   const FloatType type = float_type(request.dtype);
   const bool is_f16 = type == FloatType::f16;
-  const double full_range = 6.0 * request.scale_max.value_or(reference::largest_scale(request.scale_type));
+  const double top = request.format->largest_element();
+  const double full_range = top * request.scale_max.value_or(request.format->largest_scale());
   const double binade = power_of_two(is_f16 ? random.between(4, 13) : random.between(-12, 13));
   double amax = (1 + random.fraction()) * binade;
   if (kind == Amax::exact_scale)
@@ -248,20 +267,21 @@ Canvas make_canvas(const ValueRequest& request, Amax kind) {
     amax = significand * (is_f16 ? 0x1p-13 : full_range * power_of_two(-random.between(126, 130)));
   }
   amax = reference::decode_float(type, reference::encode_float(type, static_cast<float>(amax)));
-  return {type, request.scale_type, amax, request.has_global_scale ? amax / full_range : 1};
+  return {type, *request.format, top, amax, request.has_global_scale ? amax / full_range : 1};
 }
 
 template <class MakeBlock>
-void fill_blocks(std::span<std::uint8_t> bytes, FloatType type, const MakeBlock& make_block) {
-  const std::int64_t block_bytes = kBlockSize * size_of(type);
+void fill_blocks(std::span<std::uint8_t> bytes, const ValueRequest& request, const MakeBlock& make_block) {
+  const std::int64_t block_bytes = request.format->block_length * size_of(request.dtype);
   const std::int64_t blocks = std::ssize(bytes) / block_bytes;
 #pragma omp parallel for if (blocks > 4096)
   for (std::int64_t index = 0; index < blocks; ++index) {
-    const Block block = make_block(index);
-    std::array<std::uint16_t, kBlockSize> halves;
+    Block block = make_block(index);
+    std::array<std::uint16_t, reference::kLongestBlock> halves;
     std::ranges::copy(block, halves.begin());
     std::memcpy(&bytes[index * block_bytes],
-                type == FloatType::f32 ? static_cast<const void*>(&block) : &halves, block_bytes);
+                request.dtype == FP4CHECK_F32 ? static_cast<const void*>(block.begin()) : &halves,
+                block_bytes);
   }
 }
 
@@ -274,22 +294,6 @@ void plant_amax(std::span<std::uint8_t> bytes, const Canvas& canvas, const Input
   if (last >= 0) std::memcpy(&bytes[(source.second ? random.between(0, last) : last) * size], &peak, size);
 }
 
-// Under this amax and a scale that is a power of two, 1.5 times the factor rounds in FP32 onto a midpoint of
-// the output type, and from there away from the exact product.
-float amax_that_rounds_twice(DType dtype, ScaleType scale_type, Random random) {
-  const float range = 6 * reference::largest_scale(scale_type);
-  const std::int64_t steps = dtype == FP4CHECK_F16 ? 1024 : 128;
-  for (;;) {
-    const std::int64_t below = random.between(steps, 2 * steps - 1);
-    const double midpoint = (static_cast<double>(below) + 0.5) / static_cast<double>(steps * 1024);
-    const auto nearest = std::bit_cast<std::int32_t>(static_cast<float>(midpoint / 1.5 * range));
-    const auto amax = std::bit_cast<float>(static_cast<std::int32_t>(nearest + random.between(-1, 1)));
-    const double exact = 1.5 * (amax * (1 / range));
-    if (static_cast<float>(exact) == midpoint && (below % 2 == 0 ? exact > midpoint : exact < midpoint))
-      return amax;
-  }
-}
-
 }  // namespace
 
 double power_of_two(std::int64_t exponent) {
@@ -300,7 +304,7 @@ const Strings& value_patterns() {
   static const Strings names = [] {
     Strings all;
     for (const Pattern& pattern : kPatterns) all.emplace_back(pattern.name);
-    all.insert(all.end(), {"literal", "checkpoint"});
+    all.insert(all.end(), {kLiteralInput, kCheckpointInput});
     return all;
   }();
   return names;
@@ -308,15 +312,15 @@ const Strings& value_patterns() {
 
 void fill_values(std::span<std::uint8_t> bytes, const ValueRequest& request, const InputSource& source) {
   const FloatType type = float_type(request.dtype);
-  if (request.pattern == "checkpoint" && source.checkpoint_tensor && !source.second) {
+  if (request.pattern == kCheckpointInput && source.checkpoint_tensor && !source.second) {
     if (source.checkpoint_tensor->bytes().size() != bytes.size())
       reject("this op cannot take a checkpoint's tensor");
     std::ranges::copy(source.checkpoint_tensor->bytes(), bytes.begin());
     return;
   }
-  if (request.pattern == "literal" && !source.literal_blocks.empty() && !source.second) {
-    fill_blocks(bytes, type, [&](std::int64_t index) {
-      Block block{};
+  if (request.pattern == kLiteralInput && !source.literal_blocks.empty() && !source.second) {
+    fill_blocks(bytes, request, [&](std::int64_t index) {
+      Block block(request.format->block_length);
       std::ranges::transform(source.literal_blocks[index % source.literal_blocks.size()], block.begin(),
                              [&](float value) { return reference::encode_float(type, value); });
       return block;
@@ -327,35 +331,11 @@ void fill_values(std::span<std::uint8_t> bytes, const ValueRequest& request, con
   const auto* pattern = std::ranges::find(kPatterns, request.pattern, &Pattern::name);
   if (pattern == kPatterns.end() || (source.second && pattern->name == "zeros")) pattern = kPatterns.begin();
   const Canvas canvas = make_canvas(request, pattern->amax);
-  fill_blocks(bytes, type, [&](std::int64_t index) {
+  fill_blocks(bytes, request, [&](std::int64_t index) {
     Random random = source.random.fork(static_cast<std::uint64_t>(index));
     return pattern->block(canvas, index, random);
   });
   if (pattern->amax != Amax::as_it_comes) plant_amax(bytes, canvas, source);
-}
-
-const Strings& given_amax_kinds() {
-  static const Strings kinds{"exact", "low",  "high", "few_bits", "double_rounding",
-                             "zero",  "tiny", "huge", "infinite"};
-  return kinds;
-}
-
-float given_amax(const std::string& kind, float true_amax, DType dtype, ScaleType scale_type, Random random) {
-  const double significand = 1 + random.fraction();
-  if (kind == "low") return static_cast<float>(true_amax / (5 * significand));
-  if (kind == "high") return static_cast<float>(std::min<double>(true_amax * 300.0 * significand, FLT_MAX));
-  if (kind == "few_bits") {
-    // Decoded values then often lie midway between two BF16 values, or two FP16 values.
-    const std::int64_t bits = random.one_in(2) ? 8 : 11;
-    const auto odd = static_cast<double>(random.between(0, 63) * 2 + 1);
-    return static_cast<float>(6 * (1 + odd * power_of_two(-bits)) * reference::largest_scale(scale_type) /
-                              1024);
-  }
-  if (kind == "double_rounding") return amax_that_rounds_twice(dtype, scale_type, random);
-  if (kind == "zero") return 0;
-  if (kind == "tiny") return static_cast<float>(significand * power_of_two(-random.between(116, 124)));
-  if (kind == "huge") return static_cast<float>(significand * power_of_two(random.between(118, 126)));
-  return kind == "infinite" ? INFINITY : true_amax;
 }
 
 }  // namespace fp4check

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "core/errors.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -81,8 +82,7 @@ Strings Claims::parse(const std::string& key, const std::string& text) const {
   if (key == "linear_scales") return {choice(key, {"exact", "padded"}).parse(text)};
   if (key == "except") return parse_combinations(*op_, text);
   if (key == "prepares") return parse_each(choice("tensor", op_->tensor_names()), text);
-  const Strings numbers =
-      key == "tile" ? split(find_spec(op_->options(), "shape")->parse(text), "x") : Strings{text};
+  const Strings numbers = key == "tile" ? split(shape_spec(op_->options()).parse(text), "x") : Strings{text};
   for (const std::string& typed : numbers) {
     const std::int64_t value = parse_count(typed).value_or(-1);
     if (value < 0) reject("'{}' is not a whole number", typed);
@@ -107,11 +107,11 @@ std::optional<std::string> Claims::exclusion(const Options& options) const {
   }
   for (const std::string& combination : values_.contains("except") ? values_.at("except") : Strings{}) {
     const auto holds = [&](const std::string& feature) {
-      return options.is(split(feature, "=")[0], split(feature, "=")[1]);
+      return options.holds(split(feature, "=")[0], split(feature, "=")[1]);
     };
     if (std::ranges::all_of(split(combination, " "), holds)) return combination + " is not claimed";
   }
-  for (const auto& [name, size] : op_->measures(options)) {
+  for (const auto& [name, size] : op_->with(options)->measures()) {
     const auto outside = [&](const std::string& key) {
       return fmt::format("outside {}={}", key, number(key, 0));
     };
@@ -128,15 +128,15 @@ Options Claims::fitted(Options options, const Strings& stated, bool resizes) con
     if (is_free && values_.contains(spec.key) && !has(spec.key, options[spec.key]))
       options.set(spec.key, values_.at(spec.key).front());
   }
-  const Strings names = op_->measure_names();
-  Indices shape = options.shape();
+  const Strings& names = op_->measure_names();
+  Indices shape = shape_of(options);
   for (std::size_t i = 0;
        resizes && i < std::min(shape.size(), names.size()) && !names[i].starts_with("group"); ++i) {
     const std::int64_t multiple = number(names[i] + "_multiple", 1);
     if (shape[i] > 0)
       shape[i] = (std::max(shape[i], number(names[i] + "_min", 0)) + multiple - 1) / multiple * multiple;
   }
-  options.set_shape(shape);
+  set_shape(options, shape);
   if (const std::int64_t multiple = number("group_rows_multiple", 1); resizes && multiple > 1)
     op_->align_groups(options, multiple);
   op_->complete(options);
@@ -151,8 +151,7 @@ void Claims::set_traits(Options& options) const {
 }
 
 std::int64_t Claims::alignment(const TensorSpec& spec) const {
-  const std::int64_t general =
-      spec.form == TensorSpec::Form::vector ? 1 : number("alignment", kDefaultAlignment);
+  const std::int64_t general = spec.form == Form::vector ? 1 : number("alignment", kDefaultAlignment);
   return std::max(number("alignment." + spec.name, general), size_of(spec.dtype));
 }
 

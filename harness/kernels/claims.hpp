@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cases/tile_shape.hpp"
-#include "core/op.hpp"
+#include "op/op.hpp"
 
 namespace fp4check {
 

@@ -2,8 +2,9 @@
 
 #include <utility>
 
-#include "core/errors.hpp"
-#include "core/shares.hpp"
+#include "op/shared_options.hpp"
+#include "op/shares.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -12,10 +13,10 @@ constexpr std::int64_t kScratchAlignment = 256;
 
 Slot slot_for(const TensorSpec& spec, const Claims& claims, const Options& options) {
   Slot slot{spec, claims.alignment(spec), spec.cols * size_of(spec.dtype)};
-  if (spec.form == TensorSpec::Form::linear_scales && claims.pads_linear_scales()) {
+  if (spec.is_linear_scales() && claims.pads_linear_scales()) {
     slot.row_stride_bytes = (spec.cols + 3) / 4 * 4;
     slot.padded_rows = (spec.rows + 127) / 128 * 128;
-  } else if (spec.has_rows() && options.is("strides", "padded")) {
+  } else if (spec.has_rows() && has_padded_strides(options)) {
     // An odd multiple of the alignment, so that no more can be relied on.
     slot.row_stride_bytes = ((slot.row_bytes() / slot.alignment + 2) | 1) * slot.alignment;
   }
@@ -31,7 +32,7 @@ Instance::Instance(const Kernel& kernel, Options options, void* stream, const Li
       claims_(kernel.claims),
       options_(std::move(options)),
       op_name_(kernel.op->name()) {
-  claims_.set_traits(options_);
+  follow_claims();
   describe_call(kernel, stream);
   create();
   if (entry_.supports != nullptr && entry_.supports(&call_) != FP4CHECK_OK) {
@@ -41,15 +42,20 @@ Instance::Instance(const Kernel& kernel, Options options, void* stream, const Li
     message_.fill(0);
     entry_.claims_for(&call_);
     in_context("kernel '" + kernel.label() + "'", [&] { claims_.add(message_.data()); });
-    claims_.set_traits(options_);
+    follow_claims();
   }
   add_scratch("workspace", entry_.workspace_bytes, call_.workspace_bytes);
   add_scratch("prepared", entry_.prepared_bytes, call_.prepared_bytes);
 }
 
+void Instance::follow_claims() {
+  claims_.set_traits(options_);
+  problem_ = kernel_.op->with(options_);
+}
+
 void Instance::describe_call(const Kernel& kernel, void* stream) {
-  for (const TensorSpec& spec : kernel.op->tensors(options_)) {
-    if (spec.presence == TensorSpec::Presence::only_in_dumps) continue;
+  for (const TensorSpec& spec : problem_->tensors()) {
+    if (spec.presence == Presence::only_in_dumps) continue;
     slots_.push_back(slot_for(share_of(spec, ranks_of(options_)), claims_, options_));
     tensor_names_.push_back(spec.name);
   }
@@ -123,8 +129,7 @@ void Instance::add_scratch(const std::string& name, std::size_t (*size)(const fp
   bytes = size != nullptr ? size(&call_) : 0;
   if (bytes >> 48 != 0) throw KernelFailure(fmt::format("it asks for {} bytes as '{}'", bytes, name));
   const auto cols = static_cast<std::int64_t>(bytes);
-  slots_.push_back(
-      {{name, TensorSpec::Direction::out, FP4CHECK_E4M3, 1, cols}, kScratchAlignment, cols, true});
+  slots_.push_back({{name, Direction::out, FP4CHECK_E4M3, 1, cols}, kScratchAlignment, cols, true});
 }
 
 void Instance::prepare(std::span<void* const> addresses) { invoke("prepare", entry_.prepare, addresses); }

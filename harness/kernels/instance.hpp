@@ -46,6 +46,7 @@ class Instance {
   [[nodiscard]] const Kernel& kernel() const { return kernel_; }
   // The case's, with the traits that the kernel claims for it.
   [[nodiscard]] const Options& options() const { return options_; }
+  [[nodiscard]] const Problem& problem() const { return *problem_; }
   [[nodiscard]] const Claims& claims() const { return claims_; }
   // This rank's share of the tensors, then the workspace, then the prepared data.
   [[nodiscard]] const std::vector<Slot>& slots() const { return slots_; }
@@ -56,6 +57,7 @@ class Instance {
   void launch(std::span<void* const> addresses);
 
  private:
+  void follow_claims();
   void describe_call(const Kernel& kernel, void* stream);
   void create();
   void add_scratch(const std::string& name, std::size_t (*size)(const fp4check_call*), std::size_t& bytes);
@@ -71,6 +73,7 @@ class Instance {
   std::exception_ptr share_failure_;  // It cannot be thrown through a plugin's C.
   Claims claims_;
   Options options_;
+  ProblemPointer problem_;
   std::string op_name_;
   std::map<std::string, std::string> shown_options_;
   std::vector<Slot> slots_;

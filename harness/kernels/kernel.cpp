@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "core/errors.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/errors.hpp"
-#include "core/shares.hpp"
+#include "op/shared_options.hpp"
 #include "plugin/kernels.hpp"
 #include "runner/supervisor.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -36,7 +36,7 @@ class Listener : public RunObserver {
 
 bool has_option(const Case& test, const std::string& setting) {
   const Strings key_and_value = split(setting, "=");
-  return test.options.is(key_and_value.at(0), key_and_value.at(1));
+  return test.options[key_and_value.at(0)] == key_and_value.at(1);
 }
 
 // Why this failure does not count as the bug's catch, if it does not.

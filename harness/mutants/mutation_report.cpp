@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <set>
 
-#include "core/files.hpp"
-#include "core/json.hpp"
 #include "reports/formats.hpp"
 #include "reports/markdown.hpp"
+#include "util/files.hpp"
+#include "util/json.hpp"
 
 namespace fp4check {
 namespace {

@@ -10,6 +10,7 @@
 #include "build_info.hpp"
 #include "cli/program.hpp"
 #include "dumps/verification.hpp"
+#include "op/shared_options.hpp"
 #include "python/callables.hpp"
 
 namespace nb = nanobind;
@@ -41,13 +42,14 @@ Dump call_of(const Metadata& options, const StoredByName& tensors, bool with_out
 
 nb::dict golden(const Metadata& options, const StoredByName& tensors, const std::string& backend) {
   Dump dump = call_of(options, tensors, false);
+  const ProblemPointer problem = dump.op->with(dump.options);
   const Expectation expected = [&] {
     const nb::gil_scoped_release no_gil;
-    dump.op->measure(dump.options, gpu_reciprocals(backend), dump.inputs);
-    return dump.op->expect(dump.options, dump.inputs);
+    measure_on_gpu(*problem, gpu_reciprocals(backend), dump.inputs);
+    return problem->expect(dump.inputs);
   }();
   nb::dict outputs;
-  for (const TensorSpec& spec : dump.op->tensors(dump.options)) {
+  for (const TensorSpec& spec : problem->tensors()) {
     if (!spec.is_output()) continue;
     const TensorToWrite tensor = to_write(spec.name, spec, expected.outputs.at(spec.name).values);
     outputs[spec.name.c_str()] =
@@ -61,7 +63,7 @@ std::tuple<bool, std::string, Strings> verify_call(const Metadata& options, cons
   const Dump dump = call_of(options, tensors, true);
   const nb::gil_scoped_release no_gil;
   const Verification found = verify(dump, gpu_reciprocals(backend));
-  return {found.passed, found.text(dump.options["shape"]), found.not_compared};
+  return {found.passed, found.text(shape_text_of(dump.options)), found.not_compared};
 }
 
 void save(const std::filesystem::path& path, Metadata options, const StoredByName& tensors) {

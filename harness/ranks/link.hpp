@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <thread>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace fp4check {
 

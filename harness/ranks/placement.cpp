@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "core/machine.hpp"
+#include "util/machine.hpp"
 
 namespace fp4check {
 namespace {

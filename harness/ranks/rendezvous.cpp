@@ -11,9 +11,9 @@
 #include <cstring>
 #include <random>
 
-#include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/machine.hpp"
+#include "util/errors.hpp"
+#include "util/files.hpp"
+#include "util/machine.hpp"
 
 namespace fp4check {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "reports/standing.hpp"
+#include "reports/conformance_level.hpp"
 
 namespace fp4check {
 namespace {
@@ -62,11 +62,11 @@ void add_conditions(const Report& before, const Report& after, Strings& lines) {
 }
 
 void add_lost_claims(const Report& before, const Report& after, Strings& lines) {
-  std::map<KernelName, Standing> now;
-  for (const KernelStanding& standing : standings_of(after)) now[standing.kernel] = standing.overall;
-  for (const KernelStanding& old : standings_of(before)) {
-    const Standing::State state = now[old.kernel].state;
-    if (old.overall.state == Standing::State::conforms && state != Standing::State::conforms)
+  std::map<KernelName, ConformanceLevel> now;
+  for (const KernelConformance& standing : conformance_of(after)) now[standing.kernel] = standing.overall;
+  for (const KernelConformance& old : conformance_of(before)) {
+    const ConformanceLevel::State state = now[old.kernel].state;
+    if (old.overall.state == ConformanceLevel::State::conforms && state != ConformanceLevel::State::conforms)
       lines.push_back(
           fmt::format("{} kernel {}: conforms -> {}", old.kernel.op, old.kernel.label, name_of(state)));
   }

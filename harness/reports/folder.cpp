@@ -1,9 +1,9 @@
 // A report's folder, and the page that shows all that is in it.
-#include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/json.hpp"
 #include "reports/formats.hpp"
 #include "reports/page.hpp"
+#include "util/errors.hpp"
+#include "util/files.hpp"
+#include "util/json.hpp"
 
 namespace fp4check {
 namespace {

@@ -1,11 +1,11 @@
 // report.json, written and read. reports/report.schema.json describes it.
 #include <set>
 
-#include "core/files.hpp"
+#include "reports/conformance_level.hpp"
 #include "reports/formats.hpp"
-#include "reports/standing.hpp"
 #include "reports/verdict.hpp"
 #include "runner/result_json.hpp"
+#include "util/files.hpp"
 
 namespace fp4check {
 
@@ -31,13 +31,13 @@ Json outcomes_of(std::span<const Result> results) {
   return outcomes;
 }
 
-Json json_of(const Standing& standing) {
+Json json_of(const ConformanceLevel& standing) {
   return {{"state", name_of(standing.state)}, {"passed", standing.passed}, {"failed", standing.failed}};
 }
 
 Json kernels_of(const Report& report) {
-  std::map<KernelName, KernelStanding> standings;
-  for (KernelStanding& standing : standings_of(report)) standings[standing.kernel] = standing;
+  std::map<KernelName, KernelConformance> standings;
+  for (KernelConformance& standing : conformance_of(report)) standings[standing.kernel] = standing;
   Json kernels = Json::array();
   for (const KernelName& kernel : report.kernels) {
     Json& json = kernels.emplace_back(json_of(standings[kernel].overall));

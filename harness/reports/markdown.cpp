@@ -1,8 +1,8 @@
 // report.md: the verdict, the machine, a table of kernels by checks, what was not run, and the failures.
 #include "reports/markdown.hpp"
 
+#include "reports/conformance_level.hpp"
 #include "reports/formats.hpp"
-#include "reports/standing.hpp"
 #include "reports/verdict.hpp"
 
 namespace fp4check {
@@ -11,8 +11,8 @@ namespace {
 constexpr std::size_t kMostListed = 100;
 
 // Where a kernel stands otherwise with a feature than overall.
-std::string exceptions_of(const KernelStanding& standing) {
-  std::map<Standing::State, Strings> by_state;
+std::string exceptions_of(const KernelConformance& standing) {
+  std::map<ConformanceLevel::State, Strings> by_state;
   for (const auto& [feature, own] : standing.features) {
     if (own.state != standing.overall.state) by_state[own.state].push_back(feature);
   }
@@ -29,7 +29,7 @@ std::string kernel_table(const Report& report) {
   titles.insert(titles.end(), kCheckNames.begin(), kCheckNames.end());
   titles.emplace_back("features that stand otherwise");
   std::string text = markdown_header(titles);
-  for (const KernelStanding& standing : standings_of(report)) {
+  for (const KernelConformance& standing : conformance_of(report)) {
     Strings cells{standing.kernel.op, standing.kernel.label, name_of(standing.overall.state)};
     for (const std::string& check : kCheckNames) cells.push_back(tallies[standing.kernel][check].in_words());
     cells.push_back(exceptions_of(standing));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/errors.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {

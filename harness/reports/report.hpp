@@ -1,7 +1,7 @@
 // Everything that a run found.
 #pragma once
 
-#include "cases/expansion.hpp"
+#include "cases/sources/expansion.hpp"
 #include "conformance/must_pass.hpp"
 #include "runner/plan.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "reports/standing.hpp"
+#include "reports/conformance_level.hpp"
 
 namespace fp4check {
 namespace {
@@ -36,9 +36,9 @@ Verdict claim_of(const Report& report, const std::string& sentence) {
   std::size_t ran = 0;
   std::size_t conforming = 0;
   std::set<std::string> ops;
-  for (const KernelStanding& standing : standings_of(report)) {
-    ran += standing.overall.state != Standing::State::not_run ? 1 : 0;
-    if (standing.overall.state != Standing::State::conforms) continue;
+  for (const KernelConformance& standing : conformance_of(report)) {
+    ran += standing.overall.state != ConformanceLevel::State::not_run ? 1 : 0;
+    if (standing.overall.state != ConformanceLevel::State::conforms) continue;
     ++conforming;
     ops.insert(standing.kernel.op);
   }

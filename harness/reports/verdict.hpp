@@ -1,8 +1,8 @@
 // What follows from a report, in words.
 #pragma once
 
-#include "core/errors.hpp"
 #include "reports/report.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 

@@ -2,8 +2,8 @@
 
 #include <cctype>
 
-#include "core/errors.hpp"
 #include "dumps/dump.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -30,7 +30,7 @@ std::string file_stem(const Result& result) {
 
 void FailureDumps::save(const Op& op, const Options& options, const Launch& launch, Result& result) {
   if (!result.dump.empty()) bytes_written_ -= bytes_of_last_;
-  const std::int64_t bytes = bytes_of_last_ = bytes_of(op.tensors(options));
+  const std::int64_t bytes = bytes_of_last_ = bytes_of(op.with(options)->tensors());
   if (bytes > kLargest || bytes_written_ + bytes > kLargestTotal) {
     result.lines.emplace_back("no dump: a dump may take 256 MiB, and a run's dumps 1 GiB");
     return;

@@ -1,6 +1,7 @@
 #include "runner/fitting.hpp"
 
-#include "core/errors.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {
@@ -9,7 +10,7 @@ Options options_for(const Case& test, const Kernel& kernel) {
   Options options = test.options;
   if (!test.tile_shape.empty()) {
     in_context(test.id, [&] {
-      options.set("shape", resolve_tile_shape(test.tile_shape, *test.op, kernel.claims.tile()));
+      set_text(options, kShape, resolve_tile_shape(test.tile_shape, *test.op, options, kernel.claims.tile()));
       test.op->complete(options);
     });
   }
@@ -20,7 +21,7 @@ Options fitted_to(const Kernel& kernel, const Case& test, const Options& options
   if (test.replayed_inputs || !kernel.claims.exclusion(options)) return options;
   const bool is_generated = !test.read_checkpoint_tensor;
   Strings stated = test.stated;
-  if (!is_generated) stated.emplace_back("dtype");
+  if (!is_generated) stated.emplace_back(kDtype.key);
   const Options fitted = kernel.claims.fitted(options, stated, is_generated);
   return kernel.claims.exclusion(fitted) ? options : fitted;
 } catch (const Error&) {

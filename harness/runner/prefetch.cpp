@@ -49,7 +49,8 @@ std::unique_ptr<Workload> Prefetcher::compute(std::size_t index) const {
     if (kernel.op != test.op) continue;
     try {
       Options options = fit(plan_, test, kernel).options;
-      if (kernel.claims.exclusion(options) || bytes_of(test.op->tensors(options)) > kMostBytesAhead) continue;
+      if (kernel.claims.exclusion(options) || bytes_of(test.op->with(options)->tensors()) > kMostBytesAhead)
+        continue;
       kernel.claims.set_traits(options);
       for (const InputSet set : {InputSet::first, InputSet::second}) workload->expected(options, set);
     } catch (const std::exception&) {
@@ -66,7 +67,7 @@ void Prefetcher::look_ahead_of(std::size_t index) try {
   for (std::size_t next = index + 1; next <= last; ++next) {
     if (pending_.contains(next)) continue;
     const Case& test = plan_.cases[next];
-    const std::int64_t bytes = bytes_of(test.op->tensors(test.options));
+    const std::int64_t bytes = bytes_of(test.op->with(test.options)->tensors());
     if (bytes > kMostBytesAhead - ahead) continue;
     pending_[next] = {bytes, std::async(std::launch::async, &Prefetcher::compute, this, next)};
     ahead += bytes;

@@ -4,9 +4,9 @@
 
 #include <csignal>
 
-#include "core/errors.hpp"
-#include "core/interruption.hpp"
-#include "core/json.hpp"
+#include "util/errors.hpp"
+#include "util/interruption.hpp"
+#include "util/json.hpp"
 
 namespace fp4check {
 

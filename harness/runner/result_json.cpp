@@ -1,6 +1,6 @@
 #include "runner/result_json.hpp"
 
-#include "core/errors.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 

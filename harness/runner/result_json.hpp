@@ -1,8 +1,8 @@
 // A result as JSON, for the worker's pipe and for report.json.
 #pragma once
 
-#include "core/json.hpp"
 #include "runner/result.hpp"
+#include "util/json.hpp"
 
 namespace fp4check {
 

@@ -2,8 +2,8 @@
 
 #include <utility>
 
-#include "core/errors.hpp"
 #include "runner/rank_team.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check {
 namespace {

@@ -3,13 +3,13 @@
 #include <set>
 
 #include "checks/trial.hpp"
-#include "core/errors.hpp"
-#include "core/interruption.hpp"
-#include "core/machine.hpp"
 #include "ranks/placement.hpp"
+#include "runner/failure_investigator.hpp"
 #include "runner/fitting.hpp"
-#include "runner/inquest.hpp"
 #include "runner/prefetch.hpp"
+#include "util/errors.hpp"
+#include "util/interruption.hpp"
+#include "util/machine.hpp"
 
 namespace fp4check {
 namespace {
@@ -42,7 +42,7 @@ std::vector<Kernel> choose_kernels(const RunPlan& plan, fp4check_backend backend
 class Worker {
  public:
   Worker(const RunPlan& plan, Activity& activity, RunObserver& observer, const Link* link)
-      : plan_(plan), activity_(activity), observer_(observer), inquest_(plan, observer) {
+      : plan_(plan), activity_(activity), observer_(observer), investigator_(plan, observer) {
     // Starting CUDA or loading a plugin can be slow, and can hang.
     activity_.set_limit(std::chrono::duration<double>(std::max(plan.timeout_seconds, 120.0)));
     const Activity::Timed timed(activity_);
@@ -135,7 +135,7 @@ class Worker {
   }
 
   void run_kernel(const Options& options, Workload& workload) {
-    const std::int64_t bytes = bytes_of(test().op->tensors(options));
+    const std::int64_t bytes = bytes_of(test().op->with(options)->tensors());
     if (const auto shortage = memory_shortage(bytes)) return skip_the_rest(Status::not_run, *shortage);
     activity_.set_limit(std::chrono::duration<double>(
         plan_.timeout_seconds * std::max(1.0, static_cast<double>(bytes) / kBytesPerTimeLimit)));
@@ -212,14 +212,14 @@ class Worker {
     if (!failure) return result(Status::pass, split(trial.findings.rule, "\n"));
     Result failed = result(Status::fail, failure->lines);
     if (!activity_.conditions().empty()) failed.lines.push_back(activity_.conditions());
-    inquest_.follow_up(kernel(), trial, *failure, failed);
+    investigator_.follow_up(kernel(), trial, *failure, failed);
     return failed;
   }
 
   const RunPlan& plan_;
   Activity& activity_;
   RunObserver& observer_;
-  Inquest inquest_;
+  FailureInvestigator investigator_;
   std::unique_ptr<Backend> backend_;
   std::vector<Kernel> kernels_;
   Strings checks_;

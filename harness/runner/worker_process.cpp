@@ -11,10 +11,10 @@
 
 #include <csignal>
 
-#include "core/errors.hpp"
-#include "core/files.hpp"
-#include "core/interruption.hpp"
 #include "runner/result_json.hpp"
+#include "util/errors.hpp"
+#include "util/files.hpp"
+#include "util/interruption.hpp"
 
 namespace fp4check {
 

@@ -3,8 +3,8 @@
 #include <cstring>
 #include <vector>
 
-#include "core/random.hpp"
 #include "fp4check/reference/formats.hpp"
+#include "util/random.hpp"
 
 namespace fp4check::speed {
 

@@ -1,4 +1,4 @@
-// One block at a time, for the models whose rules do not fit a run of blocks.
+// One NVFP4 block at a time, for the models whose rules do not fit a run of blocks.
 #pragma once
 
 #include <array>
@@ -47,18 +47,6 @@ inline void write_block(Quantized& linear, std::int64_t index, std::uint32_t sca
   for (std::int64_t i = 0; i < kBlockSize / 2; ++i) {
     data[i] = static_cast<std::uint8_t>(codes[2 * i] | codes[2 * i + 1] << 4);
   }
-}
-
-inline Quantized room_for(const FloatMatrix& x) {
-  const std::int64_t elements = x.rows * x.cols;
-  return {std::vector<std::uint8_t>(elements / 2), std::vector<std::uint8_t>(elements / kBlockSize)};
-}
-
-inline Quantized laid_out(Quantized linear, const FloatMatrix& x, ScaleLayout layout) {
-  if (layout != ScaleLayout::linear) {
-    linear.scales = convert_scales({ScaleLayout::linear, x.rows, x.cols / kBlockSize}, linear.scales, layout);
-  }
-  return linear;
 }
 
 }  // namespace fp4check::reference

@@ -1,19 +1,18 @@
 // Conversions of whole runs of elements, for the models' inner loops.
 #pragma once
 
+#include <bit>
+#include <cfloat>
+#include <cmath>
 #include <cstdint>
 #include <cstring>
 
 #include "fp4check/reference/formats.hpp"
-#include "minifloat.hpp"
+#include "fp4check/reference/internal/minifloat.hpp"
 
 namespace fp4check::reference {
 
-// Models work on this many blocks at a time, which keeps their FP32 copy in the first-level cache.
-inline constexpr std::int64_t kRunBlocks = 128;
-inline constexpr std::int64_t kRunElements = kRunBlocks * kBlockSize;
-
-constexpr Minifloat format_of(ScaleType type) { return type == ScaleType::e4m3 ? kE4m3 : kUe5m3; }
+inline float flushed(float value) { return std::fabs(value) < FLT_MIN ? std::copysign(0.0F, value) : value; }
 
 inline std::uint16_t load_u16(const std::uint8_t* bytes, std::int64_t index) {
   std::uint16_t bits = 0;
@@ -28,28 +27,33 @@ inline void store_u16(std::uint8_t* bytes, std::int64_t index, std::uint32_t bit
 
 inline void widen(FloatType type, const std::uint8_t* __restrict bytes, std::int64_t count,
                   float* __restrict values) {
-  if (type == FloatType::bf16) {
-    for (std::int64_t i = 0; i < count; ++i) values[i] = decode_bf16(load_u16(bytes, i));
-  } else if (type == FloatType::f16) {
-    for (std::int64_t i = 0; i < count; ++i) values[i] = decode(kF16, load_u16(bytes, i));
-  } else {
-    std::memcpy(values, bytes, count * sizeof(float));
+  switch (type) {
+    case FloatType::bf16:
+      for (std::int64_t i = 0; i < count; ++i) values[i] = decode_bf16(load_u16(bytes, i));
+      return;
+    case FloatType::f16:
+      for (std::int64_t i = 0; i < count; ++i) values[i] = decode(kF16, load_u16(bytes, i));
+      return;
+    case FloatType::f32: std::memcpy(values, bytes, count * sizeof(float));
   }
 }
 
 inline void narrow(FloatType type, const float* __restrict values, std::int64_t count,
                    std::uint8_t* __restrict bytes) {
-  if (type == FloatType::bf16) {
-    for (std::int64_t i = 0; i < count; ++i) store_u16(bytes, i, encode(kBf16, values[i]));
-  } else if (type == FloatType::f16) {
-    for (std::int64_t i = 0; i < count; ++i) store_u16(bytes, i, encode(kF16, values[i]));
-  } else {
-    // CPUs differ in the sign and payload of the NaNs they make.
-    for (std::int64_t i = 0; i < count; ++i) {
-      const auto bits = std::bit_cast<std::uint32_t>(values[i]);
-      const std::uint32_t canonical = (bits & ~kF32Sign) > kF32Infinity ? kF32Nan : bits;
-      std::memcpy(bytes + 4 * i, &canonical, sizeof canonical);
-    }
+  switch (type) {
+    case FloatType::bf16:
+      for (std::int64_t i = 0; i < count; ++i) store_u16(bytes, i, encode(kBf16, values[i]));
+      return;
+    case FloatType::f16:
+      for (std::int64_t i = 0; i < count; ++i) store_u16(bytes, i, encode(kF16, values[i]));
+      return;
+    case FloatType::f32:
+      // CPUs differ in the sign and payload of the NaNs they make.
+      for (std::int64_t i = 0; i < count; ++i) {
+        const auto bits = std::bit_cast<std::uint32_t>(values[i]);
+        const std::uint32_t canonical = (bits & ~kF32Sign) > kF32Infinity ? kF32Nan : bits;
+        std::memcpy(bytes + 4 * i, &canonical, sizeof canonical);
+      }
   }
 }
 

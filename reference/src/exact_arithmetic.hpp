@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "minifloat.hpp"
+#include "fp4check/reference/internal/minifloat.hpp"
 
 namespace fp4check::reference {
 

@@ -11,9 +11,14 @@
 namespace fp4check::reference {
 namespace {
 
+bool fits_f16(const Operand& operand) {
+  const BlockFormat* format = operand.format();
+  return format != nullptr && greatest_exponent(*format) <= kF16.greatest_exponent() &&
+         lowest_bit(*format) >= kF16.lowest_bit();
+}
+
 void validate(const SumOrder& order, const Operand& a, const Operand& b) {
-  const bool both_e4m3 = a.scale_type() == ScaleType::e4m3 && b.scale_type() == ScaleType::e4m3;
-  require(order.decoded == FloatType::bf16 || (order.decoded == FloatType::f16 && both_e4m3),
+  require(order.decoded == FloatType::bf16 || (order.decoded == FloatType::f16 && fits_f16(a) && fits_f16(b)),
           "the decoded type must be BF16, or F16 if both operands have E4M3 scales");
   require(order.split_length >= 0 && order.split_length % kBlockSize == 0,
           "split_length must be 0 or a multiple of 16");
@@ -22,7 +27,7 @@ void validate(const SumOrder& order, const Operand& a, const Operand& b) {
   std::sort(sorted.begin(), sorted.end());
   require(std::ssize(sorted) % kBlockSize == 0 && sorted == first_indices(std::ssize(sorted)),
           "k_order must be a permutation whose length is a multiple of 16");
-  require(order.model != Accumulation::blackwell_fp4 || a.scale_type().has_value(),
+  require(order.model != Accumulation::blackwell_fp4 || a.format() != nullptr,
           "blackwell-fp4 needs two NVFP4 operands");
 }
 
@@ -38,13 +43,15 @@ std::vector<std::int64_t> places_of(std::span<const std::int32_t> k_order, std::
 }
 
 std::vector<float> sum_split(Accumulation model, const Operand& a, const Operand& b, Places places) {
-  if (model == Accumulation::exact) return exact_sums<float>(a, b, places);
-  if (model == Accumulation::blackwell_fp4) {
-    const auto blocks = whole_blocks(places);
-    if (!blocks) throw std::invalid_argument("blackwell-fp4 needs a k_order that keeps blocks whole");
-    return blackwell_sums(a, b, *blocks);
+  switch (model) {
+    case Accumulation::exact: return exact_sums<float>(a, b, places);
+    case Accumulation::ampere:
+    case Accumulation::hopper: return stepped_sums(model, a, b, places);
+    case Accumulation::blackwell_fp4: break;
   }
-  return stepped_sums(model, a, b, places);
+  const auto blocks = whole_blocks(places);
+  if (!blocks) throw std::invalid_argument("blackwell-fp4 needs a k_order that keeps blocks whole");
+  return blackwell_sums(a, b, *blocks);
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ struct BlockTags {
 
 // A subnormal scale keeps the format's smallest exponent.
 std::int32_t scale_exponent(const Operand& operand, float halved_scale) {
-  return std::max(exponent_of(halved_scale) + 1, operand.scale_type() == ScaleType::e4m3 ? -6 : -14);
+  return std::max(exponent_of(halved_scale) + 1, operand.format()->scale.least_exponent());
 }
 
 template <class Element>

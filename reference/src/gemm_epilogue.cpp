@@ -9,12 +9,12 @@ namespace fp4check::reference {
 namespace {
 
 GlobalScale global_scale(const Nvfp4Matrix& matrix) {
-  const float largest = scale_max_or_largest(matrix.scale_max, matrix.scale_type);
+  const float largest = matrix.scale_max.value_or(largest_scale(matrix.scale_type));
   return {te::amax_or_neutral(matrix.amax, largest), kLargestE2m1 * largest};
 }
 
 // ((alpha*A_a)*A_b)*(1/(36*M_a*M_b)); the denominator is exact.
-float factor_of(float alpha, std::span<const GlobalScale> scales) {
+float rounded_factor(float alpha, std::span<const GlobalScale> scales) {
   float numerator = alpha;
   float denominator = 1;
   for (const GlobalScale& scale : scales) {
@@ -71,13 +71,13 @@ std::vector<float> apply_epilogue(const GemmLeft& a, const Nvfp4Matrix& b, std::
   validate(epilogue, shape);
   require(std::ssize(sums) == shape.m * shape.n, "there must be M*N sums");
   const GlobalScales scales(a, b);
-  const float uniform = factor_of(epilogue.alpha, scales.all());
+  const float uniform = rounded_factor(epilogue.alpha, scales.all());
   std::vector<float> d(sums.size());
   parallel_for(shape.m, shape.n, [&](std::int64_t row) {
     for (std::int64_t col = 0; col < shape.n; ++col) {
       const std::int64_t i = row * shape.n + col;
       const float factor =
-          scales.are_uniform() ? uniform : factor_of(epilogue.alpha, scales.at(row, col).all());
+          scales.are_uniform() ? uniform : rounded_factor(epilogue.alpha, scales.at(row, col).all());
       d[i] = canonical(finish(factor, sums[i], epilogue.beta, addends_at(epilogue, row, col), order));
     }
   });

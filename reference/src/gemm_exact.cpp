@@ -34,7 +34,9 @@ FP4CHECK_VECTORISED Lanes<double> rounded_to_odd(const PairSums& pair) {
 }
 
 // The width of a fixed-point format that holds every element times every scale.
-constexpr int value_bits(ScaleType type) { return type == ScaleType::e4m3 ? 22 : 38; }
+constexpr int value_bits(const BlockFormat& format) {
+  return greatest_exponent(format) - lowest_bit(format) + 1;
+}
 
 // The same for these values; more than any limit here if one is not finite.
 int value_bits(std::span<const float> values) {
@@ -55,9 +57,9 @@ bool pair_is_exact(int product_bits, std::size_t blocks) {
   return product_bits + 4 + 2 * static_cast<int>(std::bit_width(blocks - 1)) <= 105;
 }
 
-FP4CHECK_VECTORISED void add_e4m3_blocks(const BlockRows& a, std::int64_t row, const BlockPanel& b,
-                                         Range blocks, PairSums& sums) {
-  static_assert(kChunkBlocks * kBlockSize <= 1 << (53 - 2 * value_bits(ScaleType::e4m3)));
+// For products so narrow that a whole chunk of them adds up exactly in FP64.
+FP4CHECK_VECTORISED void add_narrow_blocks(const BlockRows& a, std::int64_t row, const BlockPanel& b,
+                                           Range blocks, PairSums& sums) {
   Lanes<double> chunk{};
   for (std::int64_t block = blocks.first; block < blocks.end(); ++block) {
     const Lanes<float> terms = block_terms(a, row, b, block);
@@ -93,10 +95,9 @@ FP4CHECK_VECTORISED void add_bf16_block(const float* a, const Lanes<double>* b, 
 template <class T>
 std::vector<std::int64_t> sum_nvfp4_rows(const Operand& a, const Operand& b, Blocks blocks,
                                          std::vector<T>& sums) {
-  const ScaleType a_type = a.scale_type().value_or(ScaleType::ue5m3);
-  const ScaleType b_type = b.scale_type().value_or(ScaleType::ue5m3);
-  if (!pair_is_exact(value_bits(a_type) + value_bits(b_type), blocks.size())) return first_indices(a.rows());
-  const bool narrow = a_type == ScaleType::e4m3 && b_type == ScaleType::e4m3;
+  const int product_bits = value_bits(*a.format()) + value_bits(*b.format());
+  if (!pair_is_exact(product_bits, blocks.size())) return first_indices(a.rows());
+  const bool narrow = product_bits + std::bit_width(std::uint64_t{kChunkBlocks * kBlockSize} - 1) <= 53;
   const BlockRows left(a, blocks);
   for_each_tile(a.rows(), b.rows(), std::ssize(blocks) * kBlockSize, [&](Range rows, Range cols) {
     const BlockPanel right(b, cols, blocks);
@@ -104,7 +105,7 @@ std::vector<std::int64_t> sum_nvfp4_rows(const Operand& a, const Operand& b, Blo
         rows, std::ssize(blocks), kChunkBlocks,
         [&](std::int64_t row, Range chunk, PairSums& pair) {
           if (narrow) {
-            add_e4m3_blocks(left, row, right, chunk, pair);
+            add_narrow_blocks(left, row, right, chunk, pair);
           } else {
             add_wide_blocks(left, row, right, chunk, pair);
           }
@@ -138,7 +139,7 @@ std::vector<std::int64_t> sum_bf16_rows(const Operand& a, const Operand& b, Plac
         });
   });
 
-  const int b_bits = value_bits(b.scale_type().value_or(ScaleType::ue5m3));
+  const int b_bits = value_bits(*b.format());
   std::vector<std::int64_t> too_wide;
   for (std::int64_t row = 0; row < a.rows(); ++row) {
     const std::span values(left[row], places.size());
@@ -165,7 +166,8 @@ std::vector<T> exact_sums(const Operand& a, const Operand& b, Places places) {
 
   std::vector<std::int64_t> remaining = first_indices(a.rows());
   if (const auto blocks = whole_blocks(sorted)) {
-    remaining = a.scale_type() ? sum_nvfp4_rows(a, b, *blocks, sums) : sum_bf16_rows(a, b, sorted, sums);
+    remaining =
+        a.format() != nullptr ? sum_nvfp4_rows(a, b, *blocks, sums) : sum_bf16_rows(a, b, sorted, sums);
   }
   const auto dot = [](std::span<const float> x, std::span<const float> y) {
     return static_cast<T>(exact_dot(x, y, 0));

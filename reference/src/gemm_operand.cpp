@@ -50,13 +50,13 @@ Operand::Operand(const GemmLeft& matrix) {
   rows_ = quantized.rows;
   cols_ = quantized.cols;
   bytes_ = quantized.data;
-  scale_type_ = quantized.scale_type;
+  format_ = &nvfp4_with(quantized.scale_type);
   linear_scales_ = convert_scales(quantized.scale_grid(), quantized.scales, ScaleLayout::linear);
   for (std::uint32_t code = 0; code < halved_scale_of_code_.size(); ++code) {
-    halved_scale_of_code_[code] = std::fabs(decode(format_of(quantized.scale_type), code)) / 2;
+    halved_scale_of_code_[code] = std::fabs(decode(format_->scale, code)) / 2;
   }
   for (std::uint32_t code = 0; code < doubled_element_of_code_.size(); ++code) {
-    doubled_element_of_code_[code] = static_cast<std::int16_t>(2 * decode(kE2m1, code));
+    doubled_element_of_code_[code] = static_cast<std::int16_t>(2 * decode(format_->element, code));
   }
 }
 
@@ -72,7 +72,7 @@ void Operand::read_values(std::int64_t row, Places places, float* values) const 
     const auto index = static_cast<std::size_t>(row * cols_ + places[i]);
     if (places[i] == kPadding) {
       values[i] = 0;
-    } else if (scale_type_) {
+    } else if (format_ != nullptr) {
       const std::int16_t element = doubled_element_of_code_[(bytes_[index / 2] >> (index % 2 * 4)) & 0xF];
       values[i] = static_cast<float>(element) * halved_scale_of_code_[linear_scales_[index / kBlockSize]];
     } else {

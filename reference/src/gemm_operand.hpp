@@ -8,6 +8,7 @@
 
 #include "conversion.hpp"
 #include "fp4check/reference/gemm.hpp"
+#include "fp4check/reference/internal/block_format.hpp"
 
 namespace fp4check::reference {
 
@@ -29,6 +30,15 @@ struct GemmShape {
 // Validates both operands.
 GemmShape gemm_shape(const GemmLeft& a, const Nvfp4Matrix& b);
 
+// The exponent of the largest element times the largest scale, at most.
+constexpr int greatest_exponent(const BlockFormat& format) {
+  return format.element.greatest_exponent() + format.scale.greatest_exponent() + 1;
+}
+
+constexpr int lowest_bit(const BlockFormat& format) {
+  return format.element.lowest_bit() + format.scale.lowest_bit();
+}
+
 // A value is element times scale. A BF16 matrix has only values.
 class Operand {
  public:
@@ -38,7 +48,8 @@ class Operand {
   [[nodiscard]] Operand magnitudes() const;
 
   [[nodiscard]] std::int64_t rows() const { return rows_; }
-  [[nodiscard]] std::optional<ScaleType> scale_type() const { return scale_type_; }
+  // Null for BF16.
+  [[nodiscard]] const BlockFormat* format() const { return format_; }
 
   // Each writes one row's results. Elements are doubled and scales halved, to make the elements integers.
   void read_values(std::int64_t row, Places places, float* values) const;
@@ -49,7 +60,7 @@ class Operand {
   std::int64_t rows_ = 0;
   std::int64_t cols_ = 0;
   std::span<const std::uint8_t> bytes_;
-  std::optional<ScaleType> scale_type_;
+  const BlockFormat* format_ = nullptr;
   std::vector<std::uint8_t> linear_scales_;
   std::array<float, 256> halved_scale_of_code_{};
   std::array<std::int16_t, 16> doubled_element_of_code_{};

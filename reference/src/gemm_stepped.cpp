@@ -150,7 +150,7 @@ std::vector<float> stepped_sums(Accumulation model, const Operand& a, const Oper
           }
         });
   });
-  if (a.scale_type()) return sums;
+  if (a.format() != nullptr) return sums;
 
   std::vector<std::int64_t> remaining = first_indices(a.rows());
   std::erase_if(remaining, [&](std::int64_t row) { return ordinary[row] != 0; });

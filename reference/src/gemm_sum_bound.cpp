@@ -12,7 +12,7 @@ namespace {
 // operands'. It is negative only if an operand is zero.
 constexpr int kCoarsestBit = 128;
 constexpr std::int16_t kFinenessOfZero = -1000;
-constexpr std::int64_t kChunkLength = 128;
+constexpr std::int64_t kBoundChunkLength = 128;
 
 // Covers the roundings of the bound's own FP64 arithmetic.
 constexpr double kRoundUp = 1 + 0x1p-48;
@@ -94,7 +94,7 @@ std::vector<SumBound> sum_bounds(const Operand& a, const Operand& b, std::int64_
     const Panel<std::int16_t> right = make_panel<std::int16_t>(
         cols, k, [&](std::int64_t row, std::int16_t* out) { read_fineness(b, row, places, out); });
     sweep<Census>(
-        rows, k, kChunkLength,
+        rows, k, kBoundChunkLength,
         [&](std::int64_t row, Range chunk, Census& census) {
           take_census(left.stream(row, chunk.first), &right[chunk.first], chunk.count, census);
         },
@@ -103,7 +103,7 @@ std::vector<SumBound> sum_bounds(const Operand& a, const Operand& b, std::int64_
             const std::int64_t i = row * b.rows() + cols.first + lane;
             const Products products{sums[i], magnitudes[i], static_cast<double>(census.count[lane]),
                                     power_of_two(2 * kCoarsestBit - census.fineness[lane])};
-            bounds[i] = {sums[i], error_bound(products, !a.scale_type())};
+            bounds[i] = {sums[i], error_bound(products, a.format() == nullptr)};
           }
         });
   });

@@ -16,8 +16,9 @@ std::int64_t ScaleGrid::offset(std::int64_t row, std::int64_t col) const {
     case ScaleLayout::tiled_128x4:
       return 512 * (row / 128 * tiles_across + col / 4) + 16 * (row % 32) + 4 * (row % 128 / 32) + col % 4;
     case ScaleLayout::tiled_8x4: return 32 * (row / 8 * tiles_across + col / 4) + 4 * (row % 8) + col % 4;
-    default: return row * cols + col;
+    case ScaleLayout::linear: break;
   }
+  return row * cols + col;
 }
 
 std::vector<std::uint8_t> convert_scales(const ScaleGrid& from, std::span<const std::uint8_t> scales,

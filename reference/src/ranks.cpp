@@ -1,4 +1,4 @@
-#include "fp4check/reference/ranks.hpp"
+#include "fp4check/reference/internal/ranks.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -7,7 +7,7 @@
 namespace fp4check::reference {
 namespace {
 
-constexpr Allowed kNoVerdict{NAN, NAN, false};
+constexpr Allowed kSumWithoutVerdict{NAN, NAN, false};
 
 Allowed between(float low, float high) {
   return {low, high, std::bit_cast<std::uint32_t>(low) == std::bit_cast<std::uint32_t>(high)};
@@ -41,11 +41,11 @@ Allowed sum_in_any_order(std::span<const Allowed> terms) {
     } else if (term.determined) {
       beyond += term.low;
     } else {
-      return kNoVerdict;
+      return kSumWithoutVerdict;
     }
   }
   if (std::isnan(beyond)) return {NAN, NAN, true};
-  if (magnitude >= 0x1p127) return kNoVerdict;
+  if (magnitude >= 0x1p127) return kSumWithoutVerdict;
   if (beyond != 0) return between(beyond, beyond);
   // A reduction may start from +0, so a sum of -0 alone may have either sign.
   if (terms.size() == 2) return between(terms[0].low + terms[1].low, (terms[0].high + terms[1].high) + 0.0F);

@@ -1,8 +1,9 @@
-// Quantize with 16x16 blocks, an amax for each row, four-over-six, fast math or stochastic rounding.
+// Quantize with 16x16 blocks, four-over-six, fast math or stochastic rounding.
 #include "fp4check/reference/recipe.hpp"
 
 #include "blocks.hpp"
 #include "execution.hpp"
+#include "recipe_model.hpp"
 #include "stochastic_rules.hpp"
 #include "te_formulas.hpp"
 #include "validation.hpp"
@@ -117,14 +118,14 @@ FP4CHECK_VECTORISED void quantize_band(const FloatMatrix& x, std::int64_t first_
   }
 }
 
-void validate(const FloatMatrix& x, const QuantizeOptions& options, const Recipe& recipe) {
-  validate(x);
-  require_whole_blocks(x.cols);
-  require_row_amax(options.row_amax, options.amax, x.rows);
+void validate(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe) {
+  static_cast<void>(nvfp4_scale_type(*scheme.format));
+  require(scheme.dialect->has_recipe, "the dialect " + scheme.dialect->name + " has no training recipe");
   const bool is_stochastic = recipe.stochastic != Stochastic::off;
   if (recipe.block == BlockShape::square_16x16) {
     require(x.rows % kBlockSize == 0, "16x16 blocks need a multiple of 16 rows");
-    require(options.row_amax.empty(), "the rows of a 16x16 block share a scale, so they must share an amax");
+    require(scheme.row_globals.empty(),
+            "the rows of a 16x16 block share a scale, so they must share an amax");
     require(!is_stochastic, "stochastic rounding would make the two orientations of 16x16 blocks differ");
   }
   if (recipe.four_over_six != FourOverSix::off) {
@@ -134,35 +135,33 @@ void validate(const FloatMatrix& x, const QuantizeOptions& options, const Recipe
   }
 }
 
-Quantized quantize_bands(const FloatMatrix& x, const QuantizeOptions& options, const Recipe& recipe,
-                         float* unrounded) {
-  const float scale_max = scale_max_or_largest(options.scale_max, options.scale_type);
+}  // namespace
+
+bool is_plain(const Recipe& recipe) {
+  return recipe.block == BlockShape::row_1x16 && recipe.four_over_six == FourOverSix::off &&
+         !recipe.fast_math && recipe.stochastic == Stochastic::off;
+}
+
+void quantize_by_recipe(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe, Quantized& linear,
+                        float* unrounded) {
+  validate(scheme, x, recipe);
+  const float scale_max = scheme.scale_max.value_or(scheme.format->largest_scale());
   const std::int64_t height = band_height(recipe);
-  Quantized linear = room_for(x);
   parallel_for(x.rows / height, height * x.cols, [&](std::int64_t band) {
-    const std::optional<float> amax = options.row_amax.empty() ? options.amax : options.row_amax[band];
-    const Scaling scaling{format_of(options.scale_type), scale_max, te::amax_or_neutral(amax, scale_max),
+    const std::optional<float> amax = scheme.row_globals.empty() ? scheme.global : scheme.row_globals[band];
+    const Scaling scaling{scheme.format->scale, scale_max, te::amax_or_neutral(amax, scale_max),
                           te::global_encode(amax, scale_max)};
     quantize_band(x, band * height, scaling, recipe, linear, unrounded);
   });
-  return linear;
 }
 
-}  // namespace
-
-Quantized quantize(const FloatMatrix& x, const QuantizeOptions& options, const Recipe& recipe) {
-  validate(x, options, recipe);
-  const bool plain = recipe.block == BlockShape::row_1x16 && recipe.four_over_six == FourOverSix::off &&
-                     !recipe.fast_math && recipe.stochastic == Stochastic::off && options.row_amax.empty();
-  if (plain) return quantize(x, options);
-  return laid_out(quantize_bands(x, options, recipe, nullptr), x, options.scale_layout);
-}
-
-std::vector<float> scaled_elements(const FloatMatrix& x, const QuantizeOptions& options,
-                                   const Recipe& recipe) {
-  validate(x, options, recipe);
+std::vector<float> scaled_elements_under(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe) {
+  validate(x);
+  validate(scheme, x.rows, x.cols);
   std::vector<float> unrounded(x.rows * x.cols);
-  quantize_bands(x, options, recipe, unrounded.data());
+  Quantized unused{std::vector<std::uint8_t>(unrounded.size() / 2),
+                   std::vector<std::uint8_t>(unrounded.size() / kBlockSize)};
+  quantize_by_recipe(scheme, x, recipe, unused, unrounded.data());
   return unrounded;
 }
 

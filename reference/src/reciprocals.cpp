@@ -1,8 +1,11 @@
-// What a reciprocal that is at most one ulp from the rounded one can do to the serving dialects.
+// What a reciprocal that is at most one ulp from the rounded one can do to the dialects that use one.
+#include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "dialect_formulas.hpp"
+#include "conversion.hpp"
 #include "execution.hpp"
+#include "fp4check/reference/internal/scheme.hpp"
 #include "validation.hpp"
 
 namespace fp4check::reference {
@@ -13,9 +16,9 @@ constexpr std::array kUlps{0, -1, 1};
 
 // Subnormals count as zero, going in and coming out. Zero, infinity and NaN are exact.
 float reciprocal(float value, int ulps) {
-  const float rounded = dialects::flushed(1 / dialects::flushed(value));
+  const float rounded = flushed(1 / flushed(value));
   if (!std::isnormal(rounded)) return rounded;
-  return dialects::flushed(std::bit_cast<float>(std::bit_cast<std::int32_t>(rounded) + ulps));
+  return flushed(std::bit_cast<float>(std::bit_cast<std::int32_t>(rounded) + ulps));
 }
 
 bool is_within_one_ulp(float result, float value) {
@@ -31,7 +34,7 @@ float argument_for(std::size_t scale_code, float of_global) {
 // Differing bytes of data, by the magnitude of the block's expected scale code.
 using Misses = std::array<std::int64_t, 128>;
 
-Misses misses_of(const Quantized& linear, const Nvfp4Matrix& observed) {
+Misses misses_of(const Quantized& linear, const QuantizedView& observed) {
   Misses misses{};
   for (std::size_t i = 0; i < linear.data.size(); ++i) {
     misses[linear.scales[i / 8] & 0x7F] += linear.data[i] != observed.data[i] ? 1 : 0;
@@ -40,17 +43,15 @@ Misses misses_of(const Quantized& linear, const Nvfp4Matrix& observed) {
 }
 
 // Only the scales depend on it.
-float closest_of_six(const FloatMatrix& x, DialectOptions options, Reciprocals trial,
-                     const Nvfp4Matrix& observed) {
-  const std::vector<std::uint8_t> scales =
-      convert_scales(observed.scale_grid(), observed.scales, ScaleLayout::linear);
+float closest_of_six(const FloatMatrix& x, Scheme scheme, Reciprocals trial,
+                     const std::vector<std::uint8_t>& scales) {
   std::int64_t fewest = INT64_MAX;
   float closest = 0;
   for (std::size_t i = 0; i < kUlps.size() && fewest > 0; ++i) {
     trial.of_six = reciprocal(kLargestE2m1, kUlps[i]);
-    options.reciprocals = trial;
+    scheme.reciprocals = trial;
     const std::int64_t misses =
-        std::inner_product(scales.begin(), scales.end(), quantize_as(x, options).scales.begin(),
+        std::inner_product(scales.begin(), scales.end(), quantize_under(scheme, x).scales.begin(),
                            std::int64_t{0}, std::plus(), std::not_equal_to());
     if (misses >= fewest) continue;
     fewest = misses;
@@ -60,8 +61,8 @@ float closest_of_six(const FloatMatrix& x, DialectOptions options, Reciprocals t
 }
 
 // Blocks with the same scale share one reciprocal, and others are independent. Returns the misses left.
-std::int64_t fit_scales(const FloatMatrix& x, DialectOptions options, Reciprocals& fitted,
-                        const Nvfp4Matrix& observed) {
+std::int64_t fit_scales(const FloatMatrix& x, Scheme scheme, Reciprocals& fitted,
+                        const QuantizedView& observed) {
   Misses fewest;
   fewest.fill(INT64_MAX);
   std::int64_t total = INT64_MAX;
@@ -70,8 +71,8 @@ std::int64_t fit_scales(const FloatMatrix& x, DialectOptions options, Reciprocal
     for (std::size_t code = 0; code < trial.of_scale.size(); ++code) {
       trial.of_scale[code] = reciprocal(argument_for(code, trial.of_global), kUlps[i]);
     }
-    options.reciprocals = trial;
-    const Misses misses = misses_of(quantize_as(x, options), observed);
+    scheme.reciprocals = trial;
+    const Misses misses = misses_of(quantize_under(scheme, x), observed);
     total = 0;
     for (std::size_t code = 0; code < trial.of_scale.size(); ++code) {
       if (misses[code] < fewest[code]) fitted.of_scale[code] = trial.of_scale[code];
@@ -110,18 +111,20 @@ bool are_within_one_ulp(const Reciprocals& reciprocals, float global) {
          is_within_one_ulp(reciprocals.of_global, global);
 }
 
-Reciprocals closest_reciprocals(const FloatMatrix& x, DialectOptions options, const Nvfp4Matrix& observed) {
-  validate(observed);
+Reciprocals closest_reciprocals_under(Scheme scheme, const FloatMatrix& x, const QuantizedView& observed) {
+  validate(scheme, observed);
   require(observed.rows == x.rows && observed.cols == x.cols, "the input and the output differ in shape");
   const DefaultFloatEnvironment environment;
-  options.scale_layout = ScaleLayout::linear;
-  const float global = options.global.value_or(1);
+  const std::vector<std::uint8_t> scales =
+      convert_scales({scheme.layout, x.rows, x.cols / kBlockSize}, observed.scales, ScaleLayout::linear);
+  scheme.layout = ScaleLayout::linear;
+  const float global = scheme.global.value_or(1);
   Reciprocals closest = reciprocals_for(global);
-  closest.of_six = closest_of_six(x, options, closest, observed);
+  closest.of_six = closest_of_six(x, scheme, closest, scales);
   std::int64_t fewest = INT64_MAX;
   for (std::size_t i = 0; i < kUlps.size() && fewest > 0; ++i) {
     Reciprocals fitted{closest.of_six, reciprocal(global, kUlps[i])};
-    const std::int64_t misses = fit_scales(x, options, fitted, observed);
+    const std::int64_t misses = fit_scales(x, scheme, fitted, observed);
     if (misses >= fewest) continue;
     fewest = misses;
     closest = fitted;

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "conversion.hpp"
 #include "execution.hpp"
+#include "fp4check/reference/internal/formula.hpp"
 
 namespace fp4check::reference {
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
 
 #include "fp4check/reference/accumulation.hpp"
 
@@ -17,7 +18,13 @@ inline constexpr StepRule kAmpereRule{8, 24, -132};
 inline constexpr StepRule kHopperRule{16, 25, -133};
 
 constexpr StepRule step_rule(Accumulation model) {
-  return model == Accumulation::ampere ? kAmpereRule : kHopperRule;
+  switch (model) {
+    case Accumulation::ampere: return kAmpereRule;
+    case Accumulation::hopper: return kHopperRule;
+    case Accumulation::exact:
+    case Accumulation::blackwell_fp4: break;
+  }
+  throw std::invalid_argument("this accumulation model does not add products in steps");
 }
 
 // `type` held the values, and sets the exponent of subnormals.

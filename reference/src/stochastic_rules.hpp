@@ -3,8 +3,8 @@
 
 #include <cmath>
 
+#include "fp4check/reference/internal/minifloat.hpp"
 #include "fp4check/reference/stochastic.hpp"
-#include "minifloat.hpp"
 
 namespace fp4check::reference::stochastic {
 

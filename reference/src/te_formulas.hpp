@@ -1,11 +1,12 @@
-// TransformerEngine's arithmetic. Each operator is one FP32 rounding, in the order written.
+// TransformerEngine's arithmetic in its training recipe. Each operator is one FP32 rounding, in the order
+// written.
 #pragma once
 
 #include <cfloat>
 #include <optional>
 
 #include "fp4check/reference/formats.hpp"
-#include "minifloat.hpp"
+#include "fp4check/reference/internal/minifloat.hpp"
 
 namespace fp4check::reference::te {
 
@@ -47,10 +48,6 @@ inline float element_error(float q, float block_scale, float amax, float largest
 // The amax that stands in where a matrix has no global scale.
 inline float amax_or_neutral(std::optional<float> amax, float largest_scale) {
   return amax.value_or(kLargestE2m1 * largest_scale);
-}
-
-inline float dequantize_factor(float block_scale, float amax, float largest_scale) {
-  return (block_scale * amax) * (1 / (kLargestE2m1 * largest_scale));
 }
 
 }  // namespace fp4check::reference::te

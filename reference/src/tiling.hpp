@@ -15,10 +15,18 @@ constexpr std::int64_t tile_rows(ScaleLayout layout) {
   switch (layout) {
     case ScaleLayout::tiled_128x4: return 128;
     case ScaleLayout::tiled_8x4: return 8;
-    default: return 1;
+    case ScaleLayout::linear: break;
   }
+  return 1;
 }
 
-constexpr std::int64_t tile_cols(ScaleLayout layout) { return layout == ScaleLayout::linear ? 1 : 4; }
+constexpr std::int64_t tile_cols(ScaleLayout layout) {
+  switch (layout) {
+    case ScaleLayout::tiled_128x4:
+    case ScaleLayout::tiled_8x4: return 4;
+    case ScaleLayout::linear: break;
+  }
+  return 1;
+}
 
 }  // namespace fp4check::reference

@@ -23,21 +23,10 @@ void require_bytes(std::string_view name, std::span<const std::uint8_t> bytes, s
                               " bytes, but its shape needs " + std::to_string(needed));
 }
 
-void require_whole_blocks(std::int64_t cols) {
-  if (cols % kBlockSize == 0) return;
-  throw std::invalid_argument("a row has " + std::to_string(cols) +
-                              " elements, which is not a multiple of 16");
-}
-
-void require_row_amax(std::span<const float> row_amax, std::optional<float> amax, std::int64_t rows) {
-  require(row_amax.empty() || std::ssize(row_amax) == rows, "row_amax must have one value for each row");
-  require(row_amax.empty() || !amax, "a matrix has both one amax and one for each row");
-}
-
-float scale_max_or_largest(std::optional<float> scale_max, ScaleType type) {
-  const float chosen = scale_max.value_or(largest_scale(type));
-  require(chosen >= 1 && chosen <= largest_scale(type), "scale_max is not between 1 and the largest scale");
-  return chosen;
+void require_whole_blocks(std::int64_t cols, std::int64_t block_length) {
+  if (cols % block_length == 0) return;
+  throw std::invalid_argument("a row has " + std::to_string(cols) + " elements, which is not a multiple of " +
+                              std::to_string(block_length));
 }
 
 void validate(const FloatMatrix& matrix) {
@@ -52,11 +41,32 @@ void validate(const Groups& groups) {
 }
 
 void validate(const Nvfp4Matrix& matrix) {
-  require_shape(matrix.rows, matrix.cols);
-  require_whole_blocks(matrix.cols);
-  require_row_amax(matrix.row_amax, matrix.amax, matrix.rows);
-  require_bytes("data", matrix.data, matrix.rows * matrix.cols / 2);
-  require_bytes("scales", matrix.scales, matrix.scale_grid().bytes());
+  validate({&nvfp4_with(matrix.scale_type), &model_of(Dialect::te), matrix.scale_layout, matrix.amax,
+            matrix.row_amax, matrix.scale_max},
+           {matrix.rows, matrix.cols, matrix.data, matrix.scales});
+}
+
+void validate(const Scheme& scheme, std::int64_t rows, std::int64_t cols) {
+  const BlockFormat& format = *scheme.format;
+  require_shape(rows, cols);
+  require_whole_blocks(cols, format.block_length);
+  const bool by_row = !scheme.row_globals.empty();
+  require(!by_row || std::ssize(scheme.row_globals) == rows, "row_amax must have one value for each row");
+  require(!by_row || !scheme.global, "a matrix has both one amax and one for each row");
+  require(format.has_global_scale || (!by_row && !scheme.global), "this format has no global scale");
+  require(!scheme.scale_max || (*scheme.scale_max >= 1 && *scheme.scale_max <= format.largest_scale()),
+          "scale_max is not between 1 and the largest scale");
+  require(scheme.dialect->has_recipe || (format == kNvfp4 && !scheme.scale_max && !by_row),
+          "only the te dialect has UE5M3 scales, scale_max and an amax for each row");
+  require(!scheme.dialect->uses_reciprocals() || (format == kNvfp4 && !by_row),
+          "approximate reciprocals are modelled only for E4M3 scales under one global scale");
+}
+
+void validate(const Scheme& scheme, const QuantizedView& matrix) {
+  validate(scheme, matrix.rows, matrix.cols);
+  require_bytes("data", matrix.data, scheme.format->data_bytes(matrix.rows * matrix.cols));
+  require_bytes("scales", matrix.scales,
+                ScaleGrid{scheme.layout, matrix.rows, matrix.cols / scheme.format->block_length}.bytes());
 }
 
 }  // namespace fp4check::reference

@@ -9,11 +9,11 @@
 #include <filesystem>
 
 #include "bench/outcome.hpp"
-#include "core/files.hpp"
-#include "core/text.hpp"
 #include "fp4check/reference/quantize.hpp"
 #include "reference/slow/quantize.hpp"
 #include "speed/gaussian.hpp"
+#include "util/files.hpp"
+#include "util/text.hpp"
 
 namespace fp4check::bench {
 namespace {

@@ -3,9 +3,9 @@
 #include <gmock/gmock.h>
 
 #include "backends/backend.hpp"
-#include "core/errors.hpp"
 #include "inputs/values.hpp"
 #include "plugin/entry_points.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check::device {
 namespace {
@@ -56,7 +56,7 @@ class Grouped : public ::testing::TestWithParam<std::string> {
   ConstMatrix random_x(FloatType type) {
     const DType dtype = std::array{FP4CHECK_BF16, FP4CHECK_F16, FP4CHECK_F32}[static_cast<int>(type)];
     Bytes bytes(kRows * kCols * size_of(dtype));
-    fill_values(bytes, {"wide", dtype, reference::ScaleType::e4m3, true, Random(1)}, {Random(2)});
+    fill_values(bytes, {"wide", dtype, &reference::kNvfp4, true, Random(1)}, {Random(2)});
     return {buffer(bytes.data(), std::ssize(bytes)), type, kRows, kCols, kCols};
   }
 

@@ -6,10 +6,10 @@
 #include <set>
 
 #include "backends/backend.hpp"
-#include "core/errors.hpp"
 #include "fp4check/reference/stochastic.hpp"
 #include "plugin/entry_points.hpp"
 #include "steps/production.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check::device {
 namespace {

@@ -3,15 +3,15 @@
 
 #include <fstream>
 
-#include "cases/expansion.hpp"
+#include "cases/sources/expansion.hpp"
 #include "conformance/waivers.hpp"
-#include "core/errors.hpp"
-#include "core/files.hpp"
 #include "dumps/verification.hpp"
 #include "kernels/claims.hpp"
 #include "reports/changes.hpp"
 #include "reports/formats.hpp"
 #include "reports/merge.hpp"
+#include "util/errors.hpp"
+#include "util/files.hpp"
 
 namespace fp4check {
 namespace {
@@ -33,8 +33,8 @@ void read_cases(const Path& path) {
   const CaseList list = expand_cases(read_case_files(path));
   if (list.cases.empty()) return;
   const Case& test = list.cases.back();
-  if (bytes_of(test.op->tensors(test.options)) > kMostBytes) return;
-  static_cast<void>(test.op->expect(test.options, make_inputs(test, test.options, 1, false)));
+  if (bytes_of(test.op->with(test.options)->tensors()) > kMostBytes) return;
+  static_cast<void>(test.op->with(test.options)->expect(make_inputs(test, test.options, 1, false)));
 }
 
 void read_yaml(const Path& path) {
@@ -46,8 +46,8 @@ void read_yaml(const Path& path) {
 void read_safetensors(const Path& path) {
   allowing_errors([&] { read_dump_inputs(path); });
   const Dump dump = read_dump(path);
-  static_cast<void>(dump.op->expect(dump.options, dump.inputs));
-  if (bytes_of(dump.op->tensors(dump.options)) <= kMostBytesDiagnosed) verify(dump, {});
+  static_cast<void>(dump.op->with(dump.options)->expect(dump.inputs));
+  if (bytes_of(dump.op->with(dump.options)->tensors()) <= kMostBytesDiagnosed) verify(dump, {});
 }
 
 // Mutations seldom keep a header's length right, so this takes a line of JSON and makes up the rest.
@@ -69,7 +69,7 @@ void read_a_report(const Path& path) {
 }
 
 void read_claims(const Path& path) {
-  for (const Op* op : all_ops()) {
+  for (const auto& op : all_ops()) {
     allowing_errors([&] {
       Claims claims(*op);
       claims.add(read_text_file(path, 1 << 20));

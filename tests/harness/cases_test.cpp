@@ -1,5 +1,5 @@
 // Case files, their ids and their selection.
-#include "cases/expansion.hpp"
+#include "cases/sources/expansion.hpp"
 #include "harness/dump_builder.hpp"
 #include "harness/program.hpp"
 
@@ -70,7 +70,7 @@ TEST_F(Cases, EachTierIncludesThoseBeforeItAndEveryOpIsInSmoke) {
   EXPECT_LT(smoke.size(), full.size());
   EXPECT_LT(full.size(), split(fp4check("list --tier exhaustive").output, "\n").size());
   for (const std::string& id : smoke) ASSERT_TRUE(contains(full, id)) << id;
-  for (const Op* op : all_ops())
+  for (const auto& op : all_ops())
     EXPECT_THAT(smoke, ::testing::Contains(::testing::StartsWith(op->name() + ".")));
 }
 

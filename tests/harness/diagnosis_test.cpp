@@ -116,13 +116,13 @@ TEST_F(Diagnosis, VerifyJudgesBytesThatMustNotBeWritten) {
 
 TEST_F(Diagnosis, NamesTheDialectOfADumpThatDeclaresAnother) {
   Dump call{&op_named("quantize"), Options(op_named("quantize").options())};
-  call.options.set_shape({64, 256});
+  call.options.set("shape", "64x256");
   call.options.set("input", "wide");
-  call.inputs = call.op->generate(call.options, {});
+  call.inputs = call.op->with(call.options)->generate({});
   for (const std::string dialect : {"torchao", "modelopt", "compressed-tensors", "vllm"}) {
     Options other = call.options;
     other.set("dialect", dialect);
-    for (const auto& [name, output] : call.op->expect(other, call.inputs).outputs)
+    for (const auto& [name, output] : call.op->with(other)->expect(call.inputs).outputs)
       call.outputs[name] = output.values;
     write_dump(path("declared_te"), call);
     EXPECT_THAT(fp4check("verify declared_te").output, HasSubstr("cause: dialect:" + dialect + " ("));

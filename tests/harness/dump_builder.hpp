@@ -1,7 +1,7 @@
 // A small right answer, worked out by hand, that tests save in many forms.
 #pragma once
 
-#include "dumps/safetensors.hpp"
+#include "safetensors/safetensors.hpp"
 
 namespace fp4check::test {
 

@@ -30,7 +30,7 @@ TEST(Fitting, RoundsSizesUpAndLeavesWhatTheCaseStates) {
 TEST(Fitting, AlignsGroupsAndKeepsThoseThatAreEmpty) {
   const Options options = fit("grouped_dequantize", "group_rows_multiple=128",
                               {{"shape", "150x208"}, {"groups", "4"}, {"split", "empty_first"}});
-  const Indices offsets = op_named("grouped_dequantize").generate(options, {}).at("offsets").integers();
+  const Indices offsets = op_named("grouped_dequantize").with(options)->generate({}).at("offsets").integers();
   EXPECT_EQ(offsets[1], 0);
   EXPECT_GT(offsets[2], 0);
   for (const std::int64_t offset : offsets) EXPECT_EQ(offset % 128, 0);

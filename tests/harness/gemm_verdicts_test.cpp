@@ -1,12 +1,12 @@
 // Which verdict a GEMM gets, and that each is as strict as it says.
 #include <cmath>
 
-#include "cases/case_file.hpp"
-#include "cases/expansion.hpp"
-#include "core/compare.hpp"
-#include "core/errors.hpp"
+#include "cases/sources/case_file.hpp"
+#include "cases/sources/expansion.hpp"
 #include "dumps/dump.hpp"
 #include "harness/program.hpp"
+#include "op/compare.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check::test {
 namespace {
@@ -27,7 +27,7 @@ class GemmVerdict : public ProgramTest {
   static Expectation expect(const Dump& call, const std::string& model = "any") {
     Options options = call.options;
     options.set("accumulate", model);
-    return call.op->expect(options, call.inputs);
+    return call.op->with(options)->expect(call.inputs);
   }
 
   static Tensors values_of(const Expectation& expectation) {
@@ -42,7 +42,7 @@ TEST_F(GemmVerdict, DeterminedInputsHoldEveryKernelToEveryBit) {
        calls("op: gemm, options: {shape: 9x16x208, alpha: given}, axes: {input: [one_binade, small_scales, "
              "one_hot, special_scales, largest, zeros], scale_type: [e4m3, ue5m3], dtype: [f32, f16]}")) {
     const Expectation any = expect(call);
-    EXPECT_THAT(any.rule, StartsWith("verdict 1")) << call.options["input"];
+    EXPECT_THAT(any.rule.words, StartsWith("verdict 1")) << call.options["input"];
     for (const char* model : {"exact", "ampere", "hopper", "blackwell-fp4"})
       EXPECT_TRUE(compare(any, values_of(expect(call, model)), {}).empty()) << model;
     Tensors off = values_of(any);
@@ -56,12 +56,12 @@ TEST_F(GemmVerdict, TheBoundAdmitsEveryModelAndAClaimedModelOnlyItself) {
        calls("op: gemm, options: {shape: 32x32x400}, axes: {input: [full_range, cancelling], "
              "scale_type: [e4m3, ue5m3], dtype: [f32, nvfp4]}")) {
     const Expectation any = expect(call);
-    EXPECT_THAT(any.rule, StartsWith("verdict 3"));
+    EXPECT_THAT(any.rule.words, StartsWith("verdict 3"));
     for (const char* model : {"exact", "ampere", "hopper", "blackwell-fp4"})
       EXPECT_TRUE(compare(any, values_of(expect(call, model)), {}).empty()) << model;
-    if (!call.options.is("dtype", "f32")) continue;
+    if (!call.options.holds("dtype", "f32")) continue;
     const Expectation hopper = expect(call, "hopper");
-    EXPECT_THAT(hopper.rule, StartsWith("verdict 2"));
+    EXPECT_THAT(hopper.rule.words, StartsWith("verdict 2"));
     EXPECT_FALSE(compare(hopper, values_of(expect(call, "exact")), {}).empty());
   }
 }
@@ -82,7 +82,7 @@ TEST_F(GemmVerdict, OneUlpPastABoundFails) {
 TEST_F(GemmVerdict, CrossingJudgesPartOfEveryTileAndSaysSo) {
   const Expectation crossing =
       expect(calls("op: gemm, options: {shape: 100x130x16, coverage: crossing}").at(0));
-  EXPECT_THAT(crossing.rule, HasSubstr("one whole row and one whole column in every 32"));
+  EXPECT_THAT(crossing.rule.words, HasSubstr("one whole row and one whole column in every 32"));
   for (std::int64_t tile = 0; tile < 20; ++tile) {
     Tensors wrong = values_of(crossing);
     for (std::int64_t i = 0; i < 1024; ++i) {

@@ -12,8 +12,7 @@ class GoldenDumps : public ProgramTest {
   static DumpBuilder values(const std::string& pattern, std::int64_t rows, std::int64_t cols,
                             DType dtype = FP4CHECK_BF16) {
     Tensor x(dtype, rows, cols);
-    fill_values(x.writable_bytes(), {pattern, dtype, reference::ScaleType::e4m3, true, Random(5)},
-                {Random(6)});
+    fill_values(x.writable_bytes(), {pattern, dtype, &reference::kNvfp4, true, Random(5)}, {Random(6)});
     DumpBuilder dump{{{"op", "quantize"}}};
     dump.tensors["x"] = {
         dtype == FP4CHECK_F32 ? "F32" : "BF16", {rows, cols}, {x.bytes().begin(), x.bytes().end()}};

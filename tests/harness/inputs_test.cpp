@@ -6,9 +6,9 @@
 #include <cmath>
 #include <set>
 
-#include "core/compare.hpp"
 #include "inputs/splits.hpp"
 #include "inputs/values.hpp"
+#include "op/compare.hpp"
 
 namespace fp4check::test {
 namespace {
@@ -25,8 +25,8 @@ Made make(const std::string& op_name, const std::map<std::string, std::string>& 
   options.set("shape", "64x256");
   for (const auto& [key, value] : settings) options.set(key, value);
   op.complete(options);
-  Tensors inputs = op.generate(options, {Random(1).fork(second ? "second" : "first"), second});
-  Expectation expected = op.expect(options, inputs);
+  Tensors inputs = op.with(options)->generate({Random(1).fork(second ? "second" : "first"), second});
+  Expectation expected = op.with(options)->expect(inputs);
   return {std::move(inputs), std::move(expected)};
 }
 
@@ -80,11 +80,12 @@ TEST(Inputs, TheSecondSetChangesDataAmaxAndOffsetsAndEmptiesAGroup) {
 }
 
 TEST(Inputs, BadSplitsAreBadAndGoodOnesGood) {
-  for (const std::string& pattern : split_patterns()) {
-    if (pattern == "equal") continue;
+  for (const auto& [name, split] : kSplits) {
+    if (split == Split::equal) continue;
+    const std::string pattern(name);
     const Made made =
         make("grouped_amax", {{"groups", "4"}, {"split", pattern}, {"offsets_unit", "elements"}});
-    EXPECT_EQ(made.expected.outputs.at("status").values.bits(0) != 0, is_bad_split(pattern)) << pattern;
+    EXPECT_EQ(made.expected.outputs.at("status").values.bits(0) != 0, is_bad(split)) << pattern;
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "core/files.hpp"
+#include "util/files.hpp"
 
 namespace fp4check::test {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "core/text.hpp"
+#include "util/text.hpp"
 
 namespace fp4check::test {
 

@@ -1,6 +1,6 @@
 // Runs on several ranks: lost ranks, the user's own launcher, and failures that name their stage.
-#include "core/compare.hpp"
 #include "harness/program.hpp"
+#include "op/compare.hpp"
 
 namespace fp4check::test {
 namespace {
@@ -115,7 +115,7 @@ TEST_F(Ranks, CopiesMustAgreeThoughEachIsWithinItsBounds) {
                                      {"parallel", "row"},
                                      {row[1], row[2]}})
       options.set(key, value);
-    const Expectation expected = op.expect(options, op.generate(options, {}));
+    const Expectation expected = op.with(options)->expect(op.with(options)->generate({}));
     const ExpectedTensor& output = expected.outputs.at(row[3]);
     if (!output.bounds) FAIL() << row[3];
     Tensor observed = output.values.clone();

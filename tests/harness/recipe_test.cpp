@@ -1,6 +1,6 @@
 // The training recipe, through verify and golden.
 #include "harness/golden_dumps.hpp"
-#include "ops/rounding_bias.hpp"
+#include "ops/quantize/rounding_bias.hpp"
 
 namespace fp4check::test {
 namespace {
@@ -127,7 +127,7 @@ std::string bias_of(std::int64_t count, const std::function<bool(std::int64_t, b
         ((negative ? 12 : 4) + (rises(i, negative, random.fraction()) ? 1 : 0)) << i % 2 * 4;
   }
   ExpectedTensor expected{observed};
-  const std::string rule = ops::allow_unbiased_neighbours(expected, scaled, 16);
+  const std::string rule = ops::allow_unbiased_neighbours(expected, scaled, 16).words;
   const std::optional<Flaw> flaw = expected.flaw_of_whole(observed);
   return flaw ? flaw->words : rule;
 }

@@ -1,5 +1,5 @@
 // Every op's dumps go through `golden`, `verify` and `run --replay`.
-#include "cases/expansion.hpp"
+#include "cases/sources/expansion.hpp"
 #include "dumps/dump.hpp"
 #include "harness/program.hpp"
 
@@ -10,10 +10,10 @@ using RoundTrip = ProgramTest;
 
 TEST_F(RoundTrip, OfEveryOp) {
   const std::vector<Case> cases = expand_cases(read_case_files(FP4CHECK_CASES), {}).cases;
-  for (const Op* op : all_ops()) {
-    const auto test = std::ranges::find(cases, op, &Case::op);
+  for (const auto& op : all_ops()) {
+    const auto test = std::ranges::find(cases, op.get(), &Case::op);
     ASSERT_NE(test, cases.end()) << op->name() << " has no case";
-    write_dump(path("inputs"), {op, test->options, make_inputs(*test, test->options, 1, false)});
+    write_dump(path("inputs"), {op.get(), test->options, make_inputs(*test, test->options, 1, false)});
     const Ended ended = shell(program() + " golden inputs whole && " + program() + " verify whole");
     EXPECT_EQ(ended.status, 0) << test->id << ended.output;
     // The host has no kernel for `dot`.

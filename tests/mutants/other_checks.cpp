@@ -4,8 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/reference_types.hpp"
-
 namespace fp4check::test {
 namespace {
 
@@ -52,8 +50,8 @@ void make_small_integers(Tensors& inputs) {
         const std::uint64_t low = code();
         tensor.set_bits(i, low | code() << 4);
       } else {
-        const auto scale = reference::encode_scale(scale_type(tensor.dtype()), random.one_in(2) ? 1 : 2);
-        tensor.set_bits(i, static_cast<std::uint64_t>(scale));
+        const auto& format = tensor.dtype() == FP4CHECK_UE5M3 ? reference::kUe5m3 : reference::kE4m3;
+        tensor.set_bits(i, encode(format, random.one_in(2) ? 1 : 2));
       }
     }
   }

@@ -1,7 +1,7 @@
 // The checks that other NVFP4 suites use, as docs/planted-bugs.md describes them.
 #pragma once
 
-#include "core/op.hpp"
+#include "op/op.hpp"
 
 namespace fp4check::test {
 

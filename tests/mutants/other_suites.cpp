@@ -2,14 +2,14 @@
 // usage: other_suites tests/mutants/ordinary_cases.yaml
 #include <set>
 
-#include "cases/case_file.hpp"
-#include "cases/expansion.hpp"
+#include "cases/sources/case_file.hpp"
+#include "cases/sources/expansion.hpp"
 #include "checks/trial.hpp"
-#include "core/errors.hpp"
 #include "mutants/catalogue.hpp"
 #include "mutants/other_checks.hpp"
 #include "plugin/kernels.hpp"
 #include "reports/markdown.hpp"
+#include "util/errors.hpp"
 
 namespace fp4check::test {
 namespace {
@@ -32,22 +32,22 @@ struct Exercise {
       : check(of), options(test.options), inputs(make_inputs(test, test.options, 1, false)) {
     if (check.change_inputs != nullptr) check.change_inputs(inputs);
     Options exact = options;
-    if (exact.has("accumulate")) exact.set("accumulate", "exact");
-    expected = test.op->expect(exact, inputs);
+    if (exact.find("accumulate") != nullptr) exact.set("accumulate", "exact");
+    expected = test.op->with(exact)->expect(inputs);
   }
 
   // Outputs start as zeros.
   [[nodiscard]] bool accepts(const Kernel& kernel, Backend& backend) const try {
     Activity activity;
     Instance instance(kernel, options, backend.stream());
-    Rig rig(backend, instance, activity, Placement::roomy);
-    rig.load(inputs, 0);
-    rig.launch();
+    BufferedKernel buffered(backend, instance, activity, Placement::roomy);
+    buffered.load(inputs, 0);
+    buffered.launch();
     if (check.replays_a_graph) {
-      rig.load(inputs, 0);
-      backend.streams()->capture([&] { rig.launch(); })();
+      buffered.load(inputs, 0);
+      backend.streams()->capture([&] { buffered.launch(); })();
     }
-    return std::ranges::all_of(rig.outputs(), [&](const auto& output) {
+    return std::ranges::all_of(buffered.outputs(), [&](const auto& output) {
       return output.first == "status" ||
              check.accepts(values_of(output.second), values_of(expected.outputs.at(output.first).values));
     });

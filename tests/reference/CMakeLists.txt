@@ -9,7 +9,7 @@ target_link_libraries(reference_test_support PUBLIC GTest::gtest PRIVATE fp4chec
 # Compiled once, and linked with each build of the library.
 add_library(reference_test_objects OBJECT)
 fp4check_add_batched_sources(reference_test_objects
-  environment_test.cpp formats_test.cpp grouped_test.cpp layout_test.cpp quantize_test.cpp recipe_test.cpp)
+  activations_test.cpp environment_test.cpp formats_test.cpp grouped_test.cpp layout_test.cpp quantize_test.cpp recipe_test.cpp)
 target_link_libraries(reference_test_objects
   PUBLIC reference_test_support OpenMP::OpenMP_CXX PRIVATE fp4check_build_options)
 # Their time is spent in the two models; optimising the assertions would only slow the build.

@@ -38,7 +38,7 @@ def golden(
 
 
 def quantize(
-    x: Array, /, *, global_in: Array = None, backend: str = "auto", **options: object
+    x: Array, /, global_in: Array = None, *, backend: str = "auto", **options: object
 ) -> dict[str, Array]:
     """`data`, `scales` and `global`. `global_in` is a calibrated global scale."""
     return golden("quantize", {"x": x, "global_in": global_in}, backend=backend, **options)

@@ -22,7 +22,8 @@ struct DialectFacts {
   Dialect dialect;
   std::string_view name;
   GlobalKind global;
-  // A GPU kernel: it takes its global scale from the caller, divides by rcp.approx, and has no dequantize.
+  // Of a serving engine's GPU kernel, which takes its global scale from the caller, divides by
+  // rcp.approx, and has no dequantize.
   bool serving;
 };
 

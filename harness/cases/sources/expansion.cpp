@@ -1,0 +1,74 @@
+#include "cases/sources/expansion.hpp"
+
+#include "cases/sources/checkpoint.hpp"
+#include "cases/tile_shape.hpp"
+#include "op/shared_options.hpp"
+#include "util/errors.hpp"
+
+namespace fp4check {
+namespace {
+
+constexpr std::size_t kMostCases = 200'000;
+
+void require_few_enough(const std::vector<CaseGroup>& groups) {
+  std::size_t in_all = 0;
+  for (const CaseGroup& group : groups) {
+    std::size_t count = 1;
+    for (const Axis& axis : group.axes) count = std::min(count * axis.values.size(), kMostCases + 1);
+    in_all += count;
+    if (in_all > kMostCases) reject("{}: its axes make more than {} cases in all", group.where, kMostCases);
+  }
+}
+
+std::vector<Case> multiply(const CaseGroup& group) {
+  const Options defaults(group.shared.op->options());
+  std::vector<Case> cases{group.shared};
+  cases.front().id = group.shared.group;
+  for (const Axis& axis : group.axes) {
+    std::vector<Case> product;
+    for (const Case& before : cases) {
+      for (const std::string& value : axis.values) {
+        Case& test = product.emplace_back(before);
+        set_case_option(test, axis.key, value);
+        if (!axis.added) test.id += "." + value;
+        if (axis.added && !defaults.holds(axis.key, value)) test.id += "." + axis.key + "=" + value;
+      }
+    }
+    cases = std::move(product);
+  }
+  return cases;
+}
+
+}  // namespace
+
+CaseList expand_cases(const std::vector<CaseGroup>& groups, const std::filesystem::path& checkpoint) {
+  require_few_enough(groups);
+  CaseList list;
+  std::vector<Case> templates;
+  std::map<std::string, std::string> place_of_id;
+  for (const CaseGroup& group : groups) {
+    in_context(group.where, [&] {
+      for (Case& test : multiply(group)) {
+        const auto [earlier, is_new] = place_of_id.insert({test.id, group.where});
+        if (ranks_of(test.options) != 1) reject("a case gives each rank's shape, and --ranks their number");
+        if (!is_new) reject("the id {} is already taken by {}", test.id, earlier->second);
+        if (input_of(test.options) == kCheckpointInput) {
+          templates.push_back(std::move(test));
+          continue;
+        }
+        if (input_of(test.options) == kLiteralInput && !test.literal_blocks)
+          reject("'input: literal' needs 'blocks'");
+        // An axis may have changed the length of a block.
+        if (!test.tile_shape.empty())
+          set_text(test.options, kShape, resolve_tile_shape(test.tile_shape, *test.op, test.options));
+        in_context(test.id, [&] { test.op->complete(test.options); });
+        list.cases.push_back(std::move(test));
+      }
+    });
+  }
+  if (!checkpoint.empty())
+    in_context(checkpoint.string(), [&] { add_checkpoint_cases(templates, checkpoint, list); });
+  return list;
+}
+
+}  // namespace fp4check

@@ -1,0 +1,124 @@
+#include "checks/buffered_kernel.hpp"
+
+#include "op/shares.hpp"
+#include "util/errors.hpp"
+
+namespace fp4check {
+
+BufferedKernel::BufferedKernel(Backend& backend, Instance& instance, Activity& activity, Placement placement)
+    : backend_(backend), instance_(instance), activity_(activity) {
+  for (const Slot& slot : instance.slots()) {
+    addresses_.push_back(buffers_.emplace_back(backend, slot, placement).data());
+  }
+}
+
+// Inputs have their own, or a copy from an input's guards to an output's would leave no trace.
+std::uint8_t BufferedKernel::poison_of(const GuardedBuffer& buffer) const {
+  return buffer.slot().spec.is_output() ? poison_ : poison_ ^ 0x80;
+}
+
+void BufferedKernel::load(const Tensors& inputs, std::uint8_t poison) {
+  const Activity::Timed timed(activity_);
+  poison_ = poison;
+  std::vector<RowCopy> copies;
+  for (const GuardedBuffer& buffer : buffers_) {
+    buffer.poison(poison_of(buffer));
+    const TensorSpec& spec = buffer.slot().spec;
+    if (!spec.is_input()) continue;
+    const Tensor& whole = inputs.at(spec.name);
+    held_[spec.name] = backend_.link != nullptr ? share_of(whole, spec, backend_.link->rank()) : whole;
+    copies.push_back(buffer.writing(held_[spec.name]));
+  }
+  backend_.write(copies);
+  if (instance_.has_prepare()) prepare();
+}
+
+// Afterwards the launch must do without the inputs that were repacked, and without what the workspace held.
+void BufferedKernel::prepare() {
+  instance_.prepare(addresses_);
+  backend_.synchronize();
+  damage_by_prepare_ = own_damage();
+  for (const GuardedBuffer& buffer : buffers_) {
+    const TensorSpec& spec = buffer.slot().spec;
+    const bool repacked = spec.is_input() && instance_.claims().prepares(spec.name);
+    if (repacked) held_[spec.name] = spec.tensor(Bytes(spec.bytes(), poison_of(buffer)));
+    if (repacked || (spec.direction == Direction::out && &buffer != &buffers_.back()))
+      buffer.poison(poison_of(buffer));
+  }
+  backend_.synchronize();
+}
+
+void BufferedKernel::launch() {
+  const Activity::Timed timed(activity_);
+  instance_.launch(addresses_);
+}
+
+Tensors BufferedKernel::outputs() const {
+  const Activity::Timed timed(activity_);
+  backend_.synchronize();
+  Tensors outputs = read([](const Slot& slot) { return slot.spec.is_output() && !slot.is_scratch; });
+  for (const Slot& slot : instance_.slots()) {
+    if (backend_.link == nullptr || !outputs.contains(slot.spec.name)) continue;
+    Tensor& tensor = outputs[slot.spec.name];
+    const std::string all = join(
+        backend_.link->share("reading outputs", std::string(tensor.bytes().begin(), tensor.bytes().end())),
+        "");
+    tensor = stack_of(slot.spec, backend_.link->size()).tensor({all.begin(), all.end()});
+  }
+  return outputs;
+}
+
+Tensors BufferedKernel::read(bool (*wanted)(const Slot&)) const {
+  Tensors tensors;
+  std::vector<RowCopy> copies;
+  for (const GuardedBuffer& buffer : buffers_) {
+    if (wanted(buffer.slot())) copies.push_back(buffer.reading(tensors[buffer.slot().spec.name]));
+  }
+  backend_.read(copies);
+  return tensors;
+}
+
+Strings BufferedKernel::changed_inputs() const {
+  Strings changes;
+  for (const auto& [name, now] : read([](const Slot& slot) { return !slot.spec.is_output(); })) {
+    const auto before = held_.at(name).bytes();
+    if (before.empty() || std::memcmp(before.data(), now.bytes().data(), before.size()) == 0) continue;
+    const std::int64_t at =
+        (std::ranges::mismatch(before, now.bytes()).in1 - before.begin()) / size_of(now.dtype());
+    changes.push_back(fmt::format("{}: this input was changed, first at row {}, column {}", name,
+                                  at / now.cols(), at % now.cols()));
+  }
+  return changes;
+}
+
+Strings BufferedKernel::damage() const {
+  if (backend_.link == nullptr) return own_damage();
+  const Strings of_rank = backend_.link->share("reading guards", join(own_damage(), "\n"));
+  Strings all;
+  for (std::size_t rank = 0; rank < of_rank.size(); ++rank) {
+    for (const std::string& line : split(of_rank[rank], "\n"))
+      all.push_back(fmt::format("rank {}: {}", rank, line));
+  }
+  return all;
+}
+
+Strings BufferedKernel::own_damage() const {
+  if (!damage_by_prepare_.empty()) return damage_by_prepare_;
+  std::vector<std::vector<GuardedBuffer::Guard>> guards;
+  guards.reserve(buffers_.size());
+  std::vector<RowCopy> copies;
+  for (const GuardedBuffer& buffer : buffers_) {
+    for (const GuardedBuffer::Guard& guard : guards.emplace_back(buffer.guards()))
+      copies.push_back(guard.reading);
+  }
+  backend_.read(copies);
+  Strings damage = changed_inputs();
+  for (std::size_t i = 0; i < buffers_.size(); ++i) {
+    for (const GuardedBuffer::Guard& guard : guards[i]) {
+      if (auto line = buffers_[i].damage(guard, poison_of(buffers_[i]))) damage.push_back(std::move(*line));
+    }
+  }
+  return damage;
+}
+
+}  // namespace fp4check

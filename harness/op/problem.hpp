@@ -1,0 +1,145 @@
+// A problem is an op with all its options set. Every problem describes itself, generates inputs and says what
+// to expect. The other interfaces here are optional, and the harness finds them with as<T>().
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "op/expectation.hpp"
+#include "op/input_source.hpp"
+#include "op/options.hpp"
+#include "op/tensor_spec.hpp"
+
+namespace fp4check {
+
+// Sizes that a kernel can limit with the claims NAME_multiple, NAME_min and NAME_max. Those of the shape come
+// first, in its order.
+using Measures = std::vector<std::pair<std::string, std::int64_t>>;
+
+// An element of an output, for people.
+struct Whereabouts {
+  std::string place;    // "row 0, col 3 (block 0)"
+  std::string context;  // "x = 2.5 (0x4020), scale = 1 (0x38)"
+};
+
+class Description {
+ public:
+  virtual ~Description() = default;
+  [[nodiscard]] virtual TensorSpecs tensors() const = 0;
+  [[nodiscard]] virtual Measures measures() const = 0;
+  // `known` has the inputs and the expected outputs. `index` counts elements, so two to a byte of FP4.
+  [[nodiscard]] virtual Whereabouts locate(const Tensors& known, const TensorSpec& output,
+                                           std::int64_t index) const;
+};
+
+class Generator {
+ public:
+  virtual ~Generator() = default;
+  [[nodiscard]] virtual Tensors generate(const InputSource& source) const = 0;
+  // The roles of the inputs that have elements on which no result may depend.
+  [[nodiscard]] virtual RolesByTensor input_roles(const Tensors& /*inputs*/) const { return {}; }
+};
+
+class Model {
+ public:
+  virtual ~Model() = default;
+  // Throws NoVerdict if the inputs leave a right result open. The result may outlive the problem.
+  [[nodiscard]] virtual Expectation expect(const Tensors& inputs) const = 0;
+};
+
+class Problem : public Description, public Generator, public Model {
+ public:
+  // Null if the problem does not have this interface.
+  template <class Interface>
+  [[nodiscard]] const Interface* as() const {
+    return dynamic_cast<const Interface*>(this);
+  }
+};
+
+using ProblemPointer = std::shared_ptr<const Problem>;
+
+class Grouped {
+ public:
+  virtual ~Grouped() = default;
+  // The row of the outputs at which each group starts, and last, the one at which they end. Empty without
+  // groups.
+  [[nodiscard]] virtual Indices group_starts(const Tensors& inputs) const = 0;
+};
+
+// A known fault, in one of its usual spellings.
+struct Hypothesis {
+  std::string id;
+  std::string words;  // What a kernel with it does.
+  // What such a kernel would give. Outputs that it leaves out may hold anything. Throws Error if it cannot
+  // say.
+  std::function<Expectation()> predict;
+  bool broad = false;  // Covers faults that have names of their own, so it is named only if no other fits.
+  std::string unless;  // An earlier one, beside which it is not named.
+};
+
+using Hypotheses = std::vector<Hypothesis>;
+struct Evidence;
+
+class Diagnosable {
+ public:
+  virtual ~Diagnosable() = default;
+  // They may refer to the evidence and to the problem.
+  [[nodiscard]] virtual Hypotheses hypotheses(const Evidence& evidence) const = 0;
+};
+
+struct Call {
+  Options options;
+  Tensors inputs;
+};
+
+enum class Dimension { blocks, groups, k, m, n, rows };
+using Parts = std::map<Dimension, std::int64_t>;
+
+class Shrinkable {
+ public:
+  virtual ~Shrinkable() = default;
+  // How many parts (rows, blocks, groups) the call has in each dimension.
+  [[nodiscard]] virtual Parts parts(const Tensors& inputs) const = 0;
+  // The call with only some of them, in order. Throws Error if that makes no sense.
+  [[nodiscard]] virtual Call keep(const Tensors& inputs, Dimension dimension, const Indices& kept) const = 0;
+};
+
+// `bench` times these against matrix products, and all other problems against a copy.
+class MatrixProducts {
+ public:
+  virtual ~MatrixProducts() = default;
+  // Each as M, N and K.
+  [[nodiscard]] virtual std::vector<Indices> products(const Tensors& inputs) const = 0;
+};
+
+// Replaces each value by a GPU's approximate reciprocal of it. Null, or false, where there is no GPU.
+using GpuReciprocals = std::function<bool(std::span<float>)>;
+
+class DependsOnGpu {
+ public:
+  virtual ~DependsOnGpu() = default;
+  // Adds to `inputs` what the result depends on and only the GPU at hand can tell.
+  virtual void measure(const GpuReciprocals& gpu, Tensors& inputs) const = 0;
+};
+
+// The values of some property, such as a tensor core's way of adding, that fit what a kernel gave.
+using Observations = std::map<std::string, Strings>;
+
+class Observable {
+ public:
+  virtual ~Observable() = default;
+  [[nodiscard]] virtual Observations observe(const Tensors& inputs, const Tensors& outputs) const = 0;
+};
+
+// These do nothing, or give nothing, for a problem without the interface.
+Indices group_starts_of(const Problem& problem, const Tensors& inputs);
+void measure_on_gpu(const Problem& problem, const GpuReciprocals& gpu, Tensors& inputs);
+
+// For keep(): throws unless each input has the size of its spec.
+void require_sizes(const TensorSpecs& specs, const Tensors& inputs);
+
+}  // namespace fp4check

@@ -1,0 +1,91 @@
+#include "op/shared_options.hpp"
+
+namespace fp4check {
+namespace {
+
+// One shared option as a struct of its own.
+template <class T, void (*kDeclare)(OptionBinder&, T&)>
+struct Single {
+  T value;
+
+  void declare(OptionBinder& bind) { kDeclare(bind, value); }
+};
+
+}  // namespace
+
+const std::string* text_at(const Options& options, const OptionKey& key) {
+  return options.find(std::string(key.key));
+}
+
+void set_text(Options& options, const OptionKey& key, std::string_view value) {
+  options.set(std::string(key.key), std::string(value));
+}
+
+const OptionSpec& shape_spec(const OptionSpecs& specs) {
+  const OptionSpec* spec = find_spec(specs, kShape.key);
+  if (spec == nullptr) throw std::logic_error("an op declares no shape");
+  return *spec;
+}
+
+Strings dimension_names(const OptionSpecs& specs) { return split(shape_spec(specs).values.front(), "x"); }
+
+const std::string& shape_text_of(const Options& options) { return options[std::string(kShape.key)]; }
+
+Indices shape_of(const Options& options) { return numbers_of(shape_text_of(options)); }
+
+void set_shape(Options& options, const Indices& sizes) { set_text(options, kShape, shape_text(sizes)); }
+
+std::string input_of(const Options& options) {
+  const std::string* input = text_at(options, kInput);
+  return input != nullptr ? *input : "";
+}
+
+std::int64_t ranks_of(const Options& options) {
+  const std::string* ranks = text_at(options, kRanks);
+  return ranks != nullptr ? std::stoll(*ranks) : 1;
+}
+
+void declare_strides(OptionBinder& bind, bool& padded) {
+  bind.choice(kStrides, padded, {{"compact", false}, {"padded", true}});
+}
+
+bool has_padded_strides(const Options& options) {
+  return parsed(options, Single<bool, declare_strides>{false}).value;
+}
+
+void declare_format(OptionBinder& bind, const reference::BlockFormat*& format) {
+  static const auto choices = [] {
+    std::vector<Choice<const reference::BlockFormat*>> all;
+    for (const reference::BlockFormat* each : reference::kBlockFormats)
+      all.push_back({name_of(dtype_of(each->scale)), each});
+    return all;
+  }();
+  bind.choice(feature("scale_type").stored(), format, choices);
+}
+
+const reference::BlockFormat& format_of(const Options& options) {
+  using Format = Single<const reference::BlockFormat*, declare_format>;
+  return *parsed(options, Format{reference::kBlockFormats.front()}).value;
+}
+
+void declare_padding(OptionBinder& bind, bool& zero) {
+  bind.choice(trait("padding").only_judges(), zero, {{"zero", true}, {"unspecified", false}});
+}
+
+std::optional<Options> with_any_padding(Options options) {
+  using Padding = Single<bool, declare_padding>;
+  if (!parsed(options, Padding{false}).value) return std::nullopt;
+  return text_of(Padding{false}, std::move(options));
+}
+
+void declare_dialect(OptionBinder& bind, const reference::DialectModel*& dialect) {
+  static const auto choices = [] {
+    std::vector<Choice<const reference::DialectModel*>> all;
+    for (const reference::DialectModel& each : reference::built_in_dialects())
+      all.push_back({each.name, &each});
+    return all;
+  }();
+  bind.choice(kDialect, dialect, choices);
+}
+
+}  // namespace fp4check

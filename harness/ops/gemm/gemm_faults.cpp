@@ -1,0 +1,162 @@
+#include "op/slices.hpp"
+#include "ops/common/faults.hpp"
+#include "ops/gemm/gemm.hpp"
+#include "util/errors.hpp"
+
+namespace fp4check::ops {
+namespace {
+
+// Each product is changed, and judged by the same verdict.
+void add_changed_products(const GemmOptions& options, FaultList& faults, const std::string& id,
+                          std::function<void(Product&)> change) {
+  faults.add(id, [&options, &evidence = faults.evidence(), change = std::move(change)] {
+    std::vector<Product> products = ProductLayout(options, evidence.inputs).unpack(evidence.inputs);
+    for (Product& product : products) change(product);
+    Expectation predicted = evidence.expected;
+    for (auto& [name, output] : expect_products(options, products, evidence.inputs).outputs) {
+      predicted.outputs[name] = std::move(output);
+    }
+    return predicted;
+  });
+}
+
+float largest_scale_of(const Operand& operand) {
+  return operand.scale_max.value_or(operand.format->largest_scale());
+}
+
+float full_range(const Operand& operand) {
+  return operand.scales ? operand.format->largest_element() * largest_scale_of(operand) : 1;
+}
+
+double decoding_scale(const Operand& operand) {
+  return operand.amax ? *operand.amax / full_range(operand) : 1;
+}
+
+void add_changes_of_operands(const GemmOptions& options, FaultList& faults, const char* id,
+                             std::string_view operands, void (*change)(Operand&)) {
+  add_changed_products(options, faults, id, [=](Product& product) {
+    for (const char matrix : operands) change(matrix == 'a' ? product.a : product.b);
+  });
+}
+
+// UE5M3 holds every E4M3 value, and also the binade below its normal ones.
+void give_subnormal_scales_a_leading_one(Operand& operand) {
+  if (!operand.scales || operand.scales->dtype() != FP4CHECK_E4M3) reject("no format holds such scales");
+  Tensor wider(FP4CHECK_UE5M3, operand.scales->rows(), operand.scales->cols());
+  for (std::int64_t i = 0; i < wider.size(); ++i) {
+    const std::uint64_t code = operand.scales->bits(i) & 0x7F;
+    wider.set_bits(i, code == 0 ? 0 : code == 0x7F ? 0xFF : code + 0x40);
+  }
+  operand.scale_max = largest_scale_of(operand);
+  operand.format = &reference::kNvfp4Ue5m3;
+  operand.scales = wider;
+}
+
+// Only results that are codes themselves can be given to the golden model.
+void add_scale_decoding(const GemmOptions& options, FaultList& faults, const Strings& scales) {
+  const auto sign_bit = static_cast<int>(options.storage.format->scale.sign_bit);
+  const auto add = [&](const char* id, int first, int last, int keep, int set) {
+    faults.add_misreading(id, scales, [=](Tensor& codes) {
+      for (std::uint8_t& code : codes.writable_bytes()) {
+        const int magnitude = code & ~sign_bit;
+        if (magnitude >= first && magnitude <= last)
+          code = static_cast<std::uint8_t>((magnitude & keep) | set);
+      }
+    });
+  };
+  add("subnormal-scale-decode", 1, 7, 0, 0);
+  add("subnormal-scale-decode", 1, 7, 7, 8);
+  if (options.storage.format->scale == reference::kUe5m3) add("ue5m3-top-binade", 248, 254, 0, 0xFF);
+}
+
+void add_operand_faults(const GemmOptions& options, FaultList& faults) {
+  const Evidence& evidence = faults.evidence();
+  const ProductLayout layout(options, evidence.inputs);
+  for (const std::string_view operands : {"a", "b", "ab"}) {
+    if (operands != "b" && evidence.inputs.contains("a")) continue;
+    Strings data;
+    Strings scales;
+    std::vector<ScaleMap> maps;
+    for (const char matrix : operands) {
+      data.push_back(matrix + std::string("_data"));
+      scales.push_back(matrix + std::string("_scales"));
+      ScaleMap& map = maps.emplace_back(ScaleMap{scales.back()});
+      for (const ProductLayout::Piece& piece : layout.pieces(matrix)) map.add(piece.grid, piece.first_scale);
+    }
+    if (operands != "ab") faults.add_misreading("nibble-order", data, swap_nibbles);
+    add_scale_decoding(options, faults, scales);
+    add_layout_faults(faults, maps);
+    add_changes_of_operands(options, faults, "subnormal-scale-decode", operands,
+                            give_subnormal_scales_a_leading_one);
+    add_changes_of_operands(options, faults, "global-scale-inverted", operands, [](Operand& operand) {
+      if (operand.amax) operand.amax = static_cast<float>(full_range(operand) / decoding_scale(operand));
+    });
+  }
+  for (const std::int64_t multiple : {0, 2, 4, 8, 16}) {
+    add_changed_products(options, faults, "dropped-k-tail", [multiple](Product& product) {
+      const std::int64_t blocks = product.k() / product.b.format->block_length;
+      const std::int64_t kept = multiple == 0 ? blocks - 1 : blocks / multiple * multiple;
+      if (kept <= 0 && blocks > 0) reject("nothing would be left of the sum");
+      product = with_blocks(product, indices_up_to(std::max<std::int64_t>(kept, 0)));
+    });
+  }
+}
+
+void add_epilogue_faults(const GemmOptions& options, FaultList& faults) {
+  const Evidence& evidence = faults.evidence();
+  faults.add_miswriting("nibble-order", {"d_data"}, swap_nibbles);
+  faults.add_misreading("global-scale-inverted", {"a_global", "b_global"}, invert_each);
+  faults.add_misreading("global-scale-inverted", {"alpha"}, invert_each);
+  add_changed_products(options, faults, "missing-amax-as-one", [](Product& product) {
+    for (Operand* operand : {&product.a, &product.b}) {
+      if (operand->scales) operand->amax = operand->amax.value_or(1);
+    }
+  });
+  if (evidence.inputs.contains("bias")) {
+    add_changed_products(options, faults, "bias-before-scale", [](Product& product) {
+      const double factor = product.alpha.value_or(1) * decoding_scale(product.a) * decoding_scale(product.b);
+      const Tensor bias = product.bias.value_or(Tensor());
+      std::vector<float> scaled(bias.size());
+      for (std::int64_t i = 0; i < bias.size(); ++i)
+        scaled[i] = static_cast<float>(factor * value_of(bias.dtype(), bias.bits(i)));
+      product.bias = Tensor::of_floats(scaled);
+    });
+  }
+  if (!options.grouping.is_grouped) return;
+  for (const Strings& names : {Strings{"a_global"}, {"b_global"}, {"a_global", "b_global"}, {"alpha"}})
+    faults.add_misreading("first-group-scale", names, repeat_the_first);
+}
+
+// For a kernel that claims a model: the others, in the order that it claims.
+void add_other_models(const GemmOptions& options, FaultList& faults) {
+  if (!options.sum.model) return;
+  const auto under = [&inputs = faults.evidence().inputs](const GemmOptions& other) {
+    return [&inputs, other] { return pose(other)->expect(inputs); };
+  };
+  GemmOptions other = options;
+  for (const auto& [name, model] : kAccumulationModels) {
+    other.sum.model = model;
+    if (model && model != options.sum.model) faults.add(other_model(*model, under(other)));
+  }
+  using enum reference::EpilogueOrder;
+  other = options;
+  other.sum.epilogue = options.sum.epilogue == fused ? separate : fused;
+  faults.add("operation-order", under(other));
+}
+
+}  // namespace
+
+Hypothesis other_model(reference::Accumulation model, std::function<Expectation()> predict) {
+  const std::string name(name_in(kAccumulationModels, AccumulationModel(model)));
+  return {"accumulate:" + name, "it adds as the " + name + " model does", std::move(predict)};
+}
+
+Hypotheses gemm_faults(const GemmOptions& options, const Evidence& evidence) {
+  FaultList faults(evidence);
+  add_operand_faults(options, faults);
+  add_epilogue_faults(options, faults);
+  add_other_models(options, faults);
+  return faults.take();
+}
+
+}  // namespace fp4check::ops

@@ -1,0 +1,131 @@
+#include "ops/quantize/dialects.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "op/shared_options.hpp"
+#include "op/slices.hpp"
+#include "util/errors.hpp"
+
+namespace fp4check::ops {
+namespace {
+
+constexpr std::int64_t kReciprocals = sizeof(reference::Reciprocals) / sizeof(float);
+using ReciprocalRow = std::array<float, kReciprocals>;
+
+bool is_finite(const reference::FloatMatrix& x) {
+  const std::uint32_t infinity = reference::encode_float(x.type, INFINITY);
+  const std::int64_t size = size_of(x.type);
+  for (std::int64_t i = 0; i < x.rows * x.cols; ++i) {
+    // The exponent is in an element's last two bytes.
+    const std::uint32_t top = x.bytes[(i + 1) * size - 1] << 8 | x.bytes[(i + 1) * size - 2];
+    if ((top << (8 * size - 16) & infinity) == infinity) return false;
+  }
+  return true;
+}
+
+// The options that only a dialect with a recipe may change.
+struct RecipeFeatures {
+  Storage storage;
+  RecipeOptions recipe;
+  GlobalScope scope = GlobalScope::tensor;
+
+  void declare(OptionBinder& bind) {
+    declare_format(bind, storage.format);
+    storage.declare_scale_max(bind);
+    recipe.declare(bind);
+    declare_global_scope(bind, scope, false);
+  }
+};
+
+}  // namespace
+
+void require_within_dialect(const MatrixOptions& options, const RecipeOptions& recipe) {
+  if (options.dialect->has_recipe) return;
+  static const OptionSpecs specs = specs_of(RecipeFeatures{});
+  const GlobalScope scope = options.scope == GlobalScope::row ? GlobalScope::row : GlobalScope::tensor;
+  const Options given = text_of(RecipeFeatures{options.storage, recipe, scope});
+  for (const OptionSpec& spec : specs) {
+    if (spec.role != OptionSpec::Role::feature || given[spec.key] == spec.values.front()) continue;
+    reject(
+        "the dialect {} has no {} {}; only {} has", options.dialect->name, spec.key, given[spec.key],
+        std::ranges::find(reference::built_in_dialects(), true, &reference::DialectModel::has_recipe)->name);
+  }
+}
+
+void require_modelled_input(const reference::Scheme& scheme, const reference::FloatMatrix& x) {
+  const reference::DialectModel& dialect = *scheme.dialect;
+  const std::optional<float> global = scheme.global;
+  if (global && dialect.least_global && !(*global >= *dialect.least_global && std::isfinite(*global)))
+    throw NoVerdict(
+        fmt::format("what {} does with a global scale of {} is not established", dialect.name, *global));
+  if (!dialect.covers_non_finite_input && !is_finite(x))
+    throw NoVerdict(fmt::format("what {} does with NaN and infinity is not established", dialect.name));
+}
+
+DialectHabits::DialectHabits(const MatrixOptions& options) {
+  const Storage& storage = options.storage;
+  const reference::Minifloat& element = storage.format->element;
+  reference::Scheme scheme{storage.format, options.dialect};
+  // A block that is too small for any scale, and one with a -0.
+  std::vector<float> x(2 * storage.block(), 0x1p-40F);
+  x[storage.block()] = -0.0F;
+  x.back() = 1;
+  const reference::Quantized codes = reference::quantize_under(scheme, float_matrix(Tensor::of_floats(x)));
+  const Tensor data = storage.data_spec("", Direction::in, 1, std::ssize(x)).tensor(codes.data);
+  least_scale = decode(storage.format->scale, codes.scales.front());
+  quantize_loses_zero_sign = element_bits(data, storage.block()) == 0;
+  if (!options.dialect->dequantize_formula) return;
+
+  Tensor zero_and_one = data.clone();
+  set_element_bits(zero_and_one, 0, element.sign_bit);
+  set_element_bits(zero_and_one, 1, element.code_of_one());
+  const Bytes unit_scales(2, static_cast<std::uint8_t>(storage.format->scale.code_of_one()));
+  scheme.global = 1.1F;
+  const Tensor y(FP4CHECK_F32, 1, 2,
+                 reference::dequantize_under(scheme, {1, std::ssize(x), zero_and_one.bytes(), unit_scales},
+                                             reference::FloatType::f32));
+  dequantize_loses_zero_sign = y.bits(0) == 0;
+  dequantizes_through_bf16 = y.bits(1) % 0x10000 == 0;
+}
+
+TensorSpec reciprocals_spec(const MatrixOptions& options) {
+  return {.name = "reciprocals",
+          .rows = std::max<std::int64_t>(options.global_count(), 1),
+          .cols = kReciprocals,
+          .form = Form::matrix,
+          .presence = Presence::only_in_dumps};
+}
+
+Tensor measure_reciprocals(const MatrixOptions& options, std::vector<float> globals,
+                           const GpuReciprocals& gpu) {
+  if (globals.empty()) globals = {1};
+  Tensor measured = reciprocals_spec(options).tensor();
+  bool has_gpu = static_cast<bool>(gpu);
+  for (std::int64_t row = 0; row < measured.rows() && has_gpu; ++row) {
+    const reference::Reciprocals of_row =
+        reference::reciprocals_for(globals[row], [&](std::span<float> values) { has_gpu = gpu(values); });
+    if (has_gpu)
+      place_at(measured, row * kReciprocals, Tensor::of_floats(std::bit_cast<ReciprocalRow>(of_row)));
+  }
+  return measured;
+}
+
+bool has_reciprocals(const Tensors& inputs) {
+  return inputs.contains("reciprocals") &&
+         std::ranges::any_of(inputs.at("reciprocals").bytes(), [](std::uint8_t byte) { return byte != 0; });
+}
+
+reference::Reciprocals stored_reciprocals(const Tensors& inputs, std::int64_t row, float global) {
+  ReciprocalRow values{};
+  std::ranges::copy(matrix_at(inputs.at("reciprocals"), row * kReciprocals, 1, kReciprocals).floats(),
+                    values.begin());
+  const auto reciprocals = std::bit_cast<reference::Reciprocals>(values);
+  if (!reference::are_within_one_ulp(reciprocals, global)) {
+    reject("row {} of 'reciprocals' is more than one ulp from those of the global scale {}", row, global);
+  }
+  return reciprocals;
+}
+
+}  // namespace fp4check::ops

@@ -1,0 +1,71 @@
+#include "ops/quantize/matrix_problem.hpp"
+
+#include <algorithm>
+
+#include "op/slices.hpp"
+#include "util/errors.hpp"
+
+namespace fp4check::ops {
+
+MatrixCut::MatrixCut(const MatrixOptions& whole, const Tensors& inputs, Dimension dimension,
+                     const Indices& kept)
+    : whole_(whole.partition(inputs)),
+      rows_(dimension == Dimension::rows ? kept : indices_up_to(whole.rows())),
+      blocks_(dimension == Dimension::blocks ? kept : indices_up_to(whole.cols() / whole.storage.block())),
+      groups_(dimension == Dimension::groups ? kept : indices_up_to(whole.grouping.count)) {
+  std::erase_if(rows_, [&](std::int64_t row) {
+    return row < whole_.used_rows() && !std::ranges::binary_search(groups_, whole_.group_of_row(row));
+  });
+}
+
+Parts MatrixCut::parts(const MatrixOptions& options, const Tensors& inputs) {
+  if (options.partition(inputs).groups().faults.bad_groups > 0) return {};
+  return {{Dimension::groups, options.grouping.count},
+          {Dimension::rows, options.rows()},
+          {Dimension::blocks, options.cols() / options.storage.block()}};
+}
+
+void MatrixCut::resize(MatrixOptions& options, Tensors& inputs) const {
+  options.shape = {std::ssize(rows_), std::ssize(blocks_) * options.storage.block()};
+  const Indices& starts = whole_.groups().row_offsets;
+  Indices sizes;
+  for (const std::int64_t g : groups_) {
+    sizes.push_back(std::ssize(within(rows_, starts[g], starts[g + 1])));
+    if (sizes.back() % options.extent().row_multiple != 0) reject("a group would end inside a block");
+  }
+  options.grouping.regroup(sizes, options.grouping.units_per_row(options.extent()), inputs);
+}
+
+void MatrixCut::cut(const MatrixOptions& smaller, const TensorSpecs& specs, Tensors& inputs) const {
+  const bool by_row = smaller.scope == GlobalScope::row;
+  const std::int64_t block = smaller.storage.block();
+  for (const TensorSpec& spec : specs) {
+    if (!spec.is_input()) continue;
+    Tensor& tensor = inputs[spec.name];
+    if (spec.presence == Presence::only_in_dumps) {
+      tensor = spec.tensor();
+    } else if (spec.content == Content::block_scales) {
+      tensor = smaller.partition(inputs).lay_out_scales(spec, linear_scales(tensor));
+    } else if (spec.has_rows()) {
+      tensor = take_rows(tensor, rows_);
+      if (tensor.cols() != spec.cols)
+        tensor = take_cols(tensor, blocks_, block / elements_per_item(spec.dtype));
+    } else if (spec.content == Content::global_scales && by_row) {
+      tensor = spec.is_transposed ? take_cols(tensor, blocks_, block) : take_cols(tensor, rows_);
+    } else if (spec.content == Content::global_scales && tensor.size() > 1) {
+      tensor = take_cols(tensor, groups_);
+    }
+  }
+  require_sizes(specs, inputs);
+}
+
+Bytes MatrixCut::linear_scales(const Tensor& scales) const {
+  Bytes linear;
+  for (const std::int64_t row : rows_) {
+    for (const std::int64_t block : blocks_)
+      linear.push_back(row < whole_.used_rows() ? scales.bytes()[whole_.scale_offset(row, block)] : 0);
+  }
+  return linear;
+}
+
+}  // namespace fp4check::ops

@@ -1,0 +1,188 @@
+// What quantize must give, under any recipe and in any dialect.
+#include <algorithm>
+#include <cmath>
+
+#include "ops/quantize/dialects.hpp"
+#include "ops/quantize/quantize.hpp"
+#include "ops/quantize/rounding_bias.hpp"
+
+namespace fp4check::ops {
+namespace {
+
+using Piece = OrientedGroups::Piece;
+
+// Whether the result rests on an edge where a library's kernels and its references may part.
+bool meets_an_edge(const Tensor& x, const Tensor& scales, std::int64_t block) {
+  const std::uint64_t sign = x.dtype() == FP4CHECK_F32 ? 0x80000000 : 0x8000;
+  const std::uint64_t infinity = reference::encode_float(float_type(x.dtype()), INFINITY);
+  const auto any_element = [&]<class Bits>(Bits bits) {
+    bool found = false;
+    for (std::size_t at = 0; at < x.bytes().size() && !found; at += sizeof bits) {
+      std::memcpy(&bits, x.bytes().data() + at, sizeof bits);
+      found = bits == sign || (bits & infinity) == infinity;
+    }
+    return found;
+  };
+  const std::int64_t nonzero_scales = scales.size() - std::ranges::count(scales.bytes(), 0);
+  return nonzero_scales < x.size() / block ||
+         (x.dtype() == FP4CHECK_F32 ? any_element(std::uint32_t{}) : any_element(std::uint16_t{}));
+}
+
+// One orientation of one call. `observed`, unless it is null, settles the reciprocals that were not measured.
+class OutputModel {
+ public:
+  OutputModel(Orientation orientation, const QuantizeOptions& options, const Tensors& inputs,
+              const Tensors* observed)
+      : options_(options),
+        inputs_(inputs),
+        observed_(observed),
+        groups_(orientation, options, inputs),
+        values_(groups_.values(inputs.at("x"))),
+        globals_(globals_for(options, groups_, inputs, values_)) {}
+
+  void add_to(Expectation& expectation) const {
+    const Orientation& orientation = groups_.orientation();
+    const TensorSpec data = orientation.data_spec(options_);
+    const TensorSpec scales = orientation.scales_spec(options_);
+    reference::Quantized golden = quantize_groups(data, scales);
+    expectation.outputs[data.name] = {data.tensor(std::move(golden.data)), groups_.data_roles()};
+    expectation.outputs[scales.name] = {scales.tensor(std::move(golden.scales)), groups_.scale_roles()};
+    if (options_.scope != GlobalScope::none)
+      expectation.outputs[orientation.name("global")] = {Tensor::of_floats(globals_), global_roles()};
+    const RecipeOptions& recipe = options_.recipe;
+    if (!recipe.is_stochastic() || recipe.has_philox_bits) return;
+    expectation.rule.weaken_to(allow_unbiased_neighbours(
+        expectation.outputs[data.name], scaled(), recipe.stochastic == reference::Stochastic::te ? 8 : 16));
+  }
+
+ private:
+  [[nodiscard]] std::int64_t first_byte(const Piece& piece) const {
+    return options_.storage.format->data_bytes(piece.first_element);
+  }
+
+  [[nodiscard]] reference::Quantized quantize_groups(const TensorSpec& data, const TensorSpec& scales) const {
+    if (groups_.pieces().size() == 1) return quantize(groups_.pieces().front());
+    reference::Quantized all{Bytes(data.bytes()), Bytes(scales.bytes())};
+    for (const Piece& piece : groups_.pieces()) {
+      if (piece.elements() == 0) continue;
+      const reference::Quantized own = quantize(piece);
+      std::ranges::copy(own.data, all.data.begin() + first_byte(piece));
+      std::ranges::copy(own.scales, all.scales.begin() + piece.first_scale);
+    }
+    return all;
+  }
+
+  [[nodiscard]] reference::Quantized quantize(const Piece& piece) const {
+    if (piece.elements() == 0) return {};
+    const reference::FloatMatrix x = OrientedGroups::matrix(values_, piece);
+    reference::Scheme scheme = options_.scheme(globals_, piece.group);
+    require_modelled_input(scheme, x);
+    if (has_reciprocals(inputs_)) {
+      scheme.reciprocals =
+          stored_reciprocals(inputs_, globals_.size() > 1 ? piece.group : 0, scheme.global.value_or(1));
+    } else if (observed_ != nullptr) {
+      scheme.reciprocals = reference::closest_reciprocals_under(
+          scheme, x,
+          {x.rows, x.cols, observed_->at("data").bytes().subspan(first_byte(piece)),
+           observed_->at("scales").bytes().subspan(piece.first_scale)});
+    }
+    return reference::quantize_under(scheme, x, recipe(piece));
+  }
+
+  [[nodiscard]] std::vector<float> scaled() const {
+    std::vector<float> all;
+    for (const Piece& piece : groups_.pieces()) {
+      const std::vector<float> own = reference::scaled_elements_under(
+          options_.scheme(globals_, piece.group), OrientedGroups::matrix(values_, piece), recipe(piece));
+      all.insert(all.end(), own.begin(), own.end());
+    }
+    return all;
+  }
+
+  [[nodiscard]] reference::Recipe recipe(const Piece& piece) const {
+    reference::Recipe recipe = options_.recipe.model();
+    if (!inputs_.contains("random_state")) return recipe;
+    const Tensor& state = inputs_.at("random_state");
+    recipe.random = {state.bits(0), state.bits(1), groups_.orientation().columnwise, piece.first_row};
+    return recipe;
+  }
+
+  // For an empty group, a dump may repeat the calibrated value or hold 0, and only an amax is surely 0.
+  [[nodiscard]] Roles global_roles() const {
+    const bool is_open =
+        options_.is_calibrated || options_.dialect->global_kind != reference::GlobalKind::amax;
+    if (!is_open || !options_.grouping.is_grouped || globals_.size() == 1) return {};
+    Roles roles;
+    for (const Piece& piece : groups_.pieces()) {
+      roles.push_back(piece.elements() == 0 ? Role::unspecified : Role::defined);
+    }
+    return roles;
+  }
+
+  const QuantizeOptions& options_;
+  const Tensors& inputs_;
+  const Tensors* observed_;
+  OrientedGroups groups_;
+  Tensor values_;
+  std::vector<float> globals_;
+};
+
+// Other kernels advance their state by whatever they consume.
+void expect_random_state(const QuantizeOptions& options, const Tensors& inputs, Expectation& expectation) {
+  if (!inputs.contains("random_state")) return;
+  Tensor state = inputs.at("random_state").clone();
+  state.set_bits(1, state.bits(1) + 1);
+  expectation.outputs["random_state"] = {
+      state, options.recipe.has_philox_bits ? Roles{} : Roles(2, Role::unspecified)};
+}
+
+void add_caveats(const QuantizeOptions& options, const Tensors& inputs, Expectation& expectation) {
+  Strings& caveats = expectation.caveats;
+  const reference::DialectModel& dialect = *options.dialect;
+  options.add_caveats(caveats);
+  if (dialect.only_read) caveats.push_back(dialect.name + "'s formulas [read]");
+  if (dialect.uses_reciprocals() && has_reciprocals(inputs)) {
+    expectation.rule.words = "every bit, given the reciprocals measured on a GPU";
+  } else if (dialect.uses_reciprocals()) {
+    caveats.emplace_back("reciprocals that may move a tie, so the rounding of ties is not checked [open]");
+    expectation.rule = {
+        Rule::Kind::every_bit_of_some_result,
+        "no reciprocals were measured on a GPU, so every bit under some that are within one ulp"};
+  }
+  const Tensor& scales = expectation.outputs.at(orientations_of(options).front().name("scales")).values;
+  if (!dialect.edge_caveat.empty() && meets_an_edge(inputs.at("x"), scales, options.storage.block()))
+    caveats.push_back(dialect.edge_caveat);
+}
+
+Expectation expect_given(const QuantizeOptions& options, const Tensors& inputs, const Tensors* observed) {
+  Expectation expectation;
+  for (const Orientation& orientation : orientations_of(options)) {
+    OutputModel(orientation, options, inputs, observed).add_to(expectation);
+  }
+  expect_status(options.grouping.groups(options.extent(), inputs), inputs, expectation);
+  expect_random_state(options, inputs, expectation);
+  add_caveats(options, inputs, expectation);
+  return expectation;
+}
+
+}  // namespace
+
+std::vector<float> globals_for(const QuantizeOptions& options, const OrientedGroups& groups,
+                               const Tensors& inputs, const Tensor& values) {
+  if (options.is_calibrated) return inputs.at(groups.orientation().calibrated_spec(options).name).floats();
+  return options.globals_of(groups.amax(values));
+}
+
+Expectation expect_quantized(const QuantizeOptions& options, const Tensors& inputs) {
+  // A kernel states its dialect only after the case is complete.
+  require_within_dialect(options, options.recipe);
+  Expectation expectation = expect_given(options, inputs, nullptr);
+  if (options.dialect->uses_reciprocals() && !has_reciprocals(inputs)) {
+    expectation.nearest_to = [options, inputs](const Tensors& observed) {
+      return expect_given(options, inputs, &observed);
+    };
+  }
+  return expectation;
+}
+
+}  // namespace fp4check::ops

@@ -1,0 +1,187 @@
+// Quantize and dequantize by a dialect's formulas, one run of blocks at a time.
+#include "fp4check/reference/internal/scheme.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <stdexcept>
+
+#include "blocks.hpp"
+#include "recipe_model.hpp"
+#include "runs.hpp"
+#include "validation.hpp"
+
+namespace fp4check::reference {
+namespace {
+
+using BlockValues = std::array<float, kRunElements / kShortestBlock>;
+using ElementValues = std::array<float, kRunElements>;
+
+// The variables that follow from the scheme alone, for the run of `count` elements from element `first`.
+class SchemeRun : public Run {
+ public:
+  SchemeRun(const Scheme& scheme, FloatType input_type, std::int64_t cols, std::int64_t first,
+            std::int64_t count)
+      : Run{input_type, scheme.format->scale},
+        largest_element_(scheme.format->largest_element()),
+        largest_scale_(scheme.scale_max.value_or(scheme.format->largest_scale())) {
+    const bool is_amax = scheme.dialect->global_kind == GlobalKind::amax;
+    globals_[0] = scheme.global.value_or(is_amax ? largest_element_ * largest_scale_ : 1);
+    std::size_t of_rows = 0;
+    for (std::int64_t at = first; !scheme.row_globals.empty() && at < first + count;
+         at += scheme.format->block_length) {
+      globals_[of_rows++] = scheme.row_globals[at / cols];
+    }
+    (*this)[Variable::global] = {globals_.data(), std::max<std::size_t>(of_rows, 1)};
+    (*this)[Variable::largest_element] = {&largest_element_, 1};
+    (*this)[Variable::largest_scale] = {&largest_scale_, 1};
+    if (!scheme.reciprocals) return;
+    (*this)[Variable::rcp_of_largest_element] = {&scheme.reciprocals->of_six, 1};
+    (*this)[Variable::rcp_of_global] = {&scheme.reciprocals->of_global, 1};
+  }
+  SchemeRun(const SchemeRun&) = delete;
+  SchemeRun& operator=(const SchemeRun&) = delete;
+
+ private:
+  float largest_element_;
+  float largest_scale_;
+  BlockValues globals_;
+};
+
+// rcp(s * rcp(G)). The table has the finite magnitudes.
+float reciprocal_of_scale(const Minifloat& format, std::uint32_t code, const Reciprocals& reciprocals) {
+  const std::uint32_t magnitude = code & ~format.sign_bit;
+  if (magnitude > format.largest_code) return NAN;
+  return code == magnitude ? reciprocals.of_scale[magnitude] : -reciprocals.of_scale[magnitude];
+}
+
+void find_block_amax(std::span<const float> values, std::span<float> block_amax) {
+  std::array<std::uint32_t, std::tuple_size_v<BlockValues>> bits;
+  std::int64_t count = std::ssize(values) / kShortestBlock;
+  for (std::int64_t i = 0; i < count; ++i)
+    bits[i] = largest_magnitude_bits(&values[i * kShortestBlock], kShortestBlock);
+  while (count > std::ssize(block_amax)) {
+    count /= 2;
+    for (std::int64_t i = 0; i < count; ++i) bits[i] = std::max(bits[2 * i], bits[2 * i + 1]);
+  }
+  std::memcpy(block_amax.data(), bits.data(), block_amax.size_bytes());
+}
+
+// Element 2i of E2M1 is the low nibble of byte i. A code of any other format is a byte.
+void encode_codes(const Minifloat format, const float* __restrict values, std::int64_t count,
+                  std::uint8_t* __restrict bytes) {
+  if (format != kE2m1) {
+    for (std::int64_t i = 0; i < count; ++i) bytes[i] = static_cast<std::uint8_t>(encode(format, values[i]));
+    return;
+  }
+  std::array<std::uint8_t, kRunElements> codes;
+  for (std::int64_t i = 0; i < count; ++i) codes[i] = static_cast<std::uint8_t>(encode(kE2m1, values[i]));
+  for (std::int64_t i = 0; i < count / 2; ++i)
+    bytes[i] = static_cast<std::uint8_t>(codes[2 * i] | codes[2 * i + 1] << 4);
+}
+
+void decode_codes(const Minifloat format, const std::uint8_t* __restrict bytes, std::int64_t count,
+                  float* __restrict values) {
+  if (format != kE2m1) {
+    for (std::int64_t i = 0; i < count; ++i) values[i] = decode(format, bytes[i]);
+    return;
+  }
+  for (std::int64_t i = 0; i < count / 2; ++i) {
+    values[2 * i] = decode(kE2m1, bytes[i] & 0xFU);
+    values[2 * i + 1] = decode(kE2m1, bytes[i] >> 4U);
+  }
+}
+
+FP4CHECK_VECTORISED void quantize_run(const Scheme& scheme, const FloatMatrix& x, std::int64_t first,
+                                      std::int64_t count, Quantized& linear) {
+  const BlockFormat& format = *scheme.format;
+  const std::int64_t blocks = count / format.block_length;
+  alignas(64) ElementValues values;
+  BlockValues block_amax;
+  BlockValues scales;
+  BlockValues reciprocals;
+  SchemeRun run(scheme, x.type, x.cols, first, count);
+  run[Variable::element] = std::span(values).first(count);
+  run[Variable::block_amax] = std::span(block_amax).first(blocks);
+  run[Variable::scale] = std::span(scales).first(blocks);
+  run[Variable::rcp_of_scale] = std::span(reciprocals).first(blocks);
+
+  widen(x.type, &x.bytes[first * size_of(x.type)], count, values.data());
+  find_block_amax(run[Variable::element], std::span(block_amax).first(blocks));
+  scheme.dialect->scale_formula.evaluate(run, std::span(scales).first(blocks));
+  std::uint8_t* codes = &linear.scales[first / format.block_length];
+  encode_codes(format.scale, scales.data(), blocks, codes);
+  decode_codes(format.scale, codes, blocks, scales.data());
+  for (std::int64_t b = 0; scheme.reciprocals && b < blocks; ++b) {
+    reciprocals[b] = reciprocal_of_scale(format.scale, codes[b], *scheme.reciprocals);
+  }
+  scheme.dialect->element_formula.evaluate(run, std::span(values).first(count));
+  encode_codes(format.element, values.data(), count, &linear.data[format.data_bytes(first)]);
+}
+
+FP4CHECK_VECTORISED void dequantize_run(const Scheme& scheme, const Formula& formula,
+                                        const QuantizedView& linear, std::int64_t first, std::int64_t count,
+                                        FloatType type, std::uint8_t* y) {
+  const BlockFormat& format = *scheme.format;
+  const std::int64_t blocks = count / format.block_length;
+  alignas(64) ElementValues values;
+  BlockValues scales;
+  SchemeRun run(scheme, type, linear.cols, first, count);
+  run[Variable::element] = std::span(values).first(count);
+  run[Variable::scale] = std::span(scales).first(blocks);
+
+  decode_codes(format.scale, &linear.scales[first / format.block_length], blocks, scales.data());
+  decode_codes(format.element, &linear.data[format.data_bytes(first)], count, values.data());
+  formula.evaluate(run, std::span(values).first(count));
+  narrow(type, values.data(), count, y + first * size_of(type));
+}
+
+}  // namespace
+
+float global_scale_under(const Scheme& scheme, float amax, FloatType type) {
+  const DefaultFloatEnvironment environment;
+  SchemeRun run(scheme, type, 0, 0, 0);
+  run[Variable::global] = {&amax, 1};
+  float global = 0;
+  scheme.dialect->global_formula.evaluate(run, {&global, 1});
+  return global;
+}
+
+Quantized quantize_under(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe) {
+  validate(x);
+  validate(scheme, x.rows, x.cols);
+  const BlockFormat& format = *scheme.format;
+  const ScaleGrid grid{ScaleLayout::linear, x.rows, x.cols / format.block_length};
+  Quantized result{std::vector<std::uint8_t>(format.data_bytes(x.rows * x.cols)),
+                   std::vector<std::uint8_t>(grid.bytes())};
+  if (is_plain(recipe)) {
+    Scheme whole = scheme;
+    if (!whole.reciprocals && scheme.dialect->uses_reciprocals())
+      whole.reciprocals = reciprocals_for(scheme.global.value_or(1));
+    for_each_run(x.rows * x.cols, [&](std::int64_t first, std::int64_t count) {
+      quantize_run(whole, x, first, count, result);
+    });
+  } else {
+    quantize_by_recipe(scheme, x, recipe, result);
+  }
+  if (scheme.layout != grid.layout) result.scales = convert_scales(grid, result.scales, scheme.layout);
+  return result;
+}
+
+std::vector<std::uint8_t> dequantize_under(const Scheme& scheme, const QuantizedView& matrix,
+                                           FloatType type) {
+  validate(scheme, matrix);
+  const std::optional<Formula>& formula = scheme.dialect->dequantize_formula;
+  if (!formula) throw std::invalid_argument(scheme.dialect->name + " has no dequantize of its own");
+  const std::vector<std::uint8_t> scales =
+      convert_scales({scheme.layout, matrix.rows, matrix.cols / scheme.format->block_length}, matrix.scales,
+                     ScaleLayout::linear);
+  const QuantizedView linear{matrix.rows, matrix.cols, matrix.data, scales};
+  std::vector<std::uint8_t> y(matrix.rows * matrix.cols * size_of(type));
+  for_each_run(matrix.rows * matrix.cols, [&](std::int64_t first, std::int64_t count) {
+    dequantize_run(scheme, *formula, linear, first, count, type, y.data());
+  });
+  return y;
+}
+
+}  // namespace fp4check::reference
