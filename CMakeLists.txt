@@ -1,11 +1,18 @@
-cmake_minimum_required(VERSION 3.25...4.1)
+cmake_minimum_required(VERSION 3.22...4.1)
 project(fp4check VERSION 0.1.0 LANGUAGES CXX)
 
 option(FP4CHECK_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FP4CHECK_MUTANTS "Build the planted bugs into the program, for `fp4check mutants`" ON)
 option(FP4CHECK_REQUIRE_GPU "Make ctest fail, not skip, where there is no GPU" OFF)
 option(FP4CHECK_PYTHON "Build the Python package, which needs nanobind" OFF)
 option(FP4CHECK_FUZZ "Instrument everything for libFuzzer, ASan and UBSan, which needs Clang" OFF)
 option(FP4CHECK_WERROR "Treat warnings as errors" OFF)
+
+# `./build.sh run` asks for no more than a run on this machine needs. That holds for one configuration only, so
+# any other command gets the whole build.
+set(only_for_a_run ${FP4CHECK_ONLY_FOR_A_RUN})
+unset(FP4CHECK_ONLY_FOR_A_RUN CACHE)
+set(FP4CHECK_WAS_FOR_A_RUN "${only_for_a_run}" CACHE INTERNAL "")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)

@@ -6,7 +6,7 @@ usage() {
   cat <<'USAGE'
 usage: ./build.sh run [ARGS]    run the suite on the best backend present; ARGS go to 'fp4check run'
        ./build.sh test [ARGS]   run ctest; ARGS go to it
-       ./build.sh build [ARGS]  only build; ARGS go to cmake, such as -DFP4CHECK_REQUIRE_GPU=ON
+       ./build.sh build [ARGS]  build everything; ARGS go to cmake, such as -DFP4CHECK_REQUIRE_GPU=ON
 USAGE
 }
 
@@ -47,8 +47,12 @@ shift || true
 case $command in
   run)
     install_missing "${PROGRAM_PACKAGES[@]}"
-    # The tests need more packages, so a first run leaves them out.
-    if [[ -f $build/CMakeCache.txt ]]; then configure --log-level=WARNING; else configure -DFP4CHECK_TESTS=OFF; fi
+    # Unless another command has set up the whole build, leave out what a run on this machine does not use.
+    if [[ ! -f $build/CMakeCache.txt ]] || grep -q '^FP4CHECK_WAS_FOR_A_RUN:INTERNAL=ON' "$build/CMakeCache.txt"; then
+      configure -DFP4CHECK_TESTS=OFF -DFP4CHECK_ONLY_FOR_A_RUN=ON
+    else
+      configure --log-level=WARNING
+    fi
     compile --target fp4check
     exec "$build/fp4check" run "$@"
     ;;

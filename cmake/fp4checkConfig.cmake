@@ -1,4 +1,4 @@
-# find_package(fp4check). docs/your-kernel.md lists the targets.
+# find_package(fp4check). docs/guides/your-kernel.md lists the targets.
 include(CMakeFindDependencyMacro)
 # A plugin in C or CUDA alone needs only the header.
 if(CMAKE_CXX_COMPILER_LOADED)
@@ -9,7 +9,7 @@ include(${CMAKE_CURRENT_LIST_DIR}/ConformanceTests.cmake)
 
 foreach(fp4check_component IN LISTS fp4check_FIND_COMPONENTS)
   if(fp4check_component STREQUAL device AND EXISTS ${CMAKE_CURRENT_LIST_DIR}/DeviceTargets.cmake)
-    find_dependency(CUDAToolkit 13)
+    find_dependency(CUDAToolkit 12.8)
     include(${CMAKE_CURRENT_LIST_DIR}/DeviceTargets.cmake)
     set(fp4check_device_FOUND TRUE)
   elseif(fp4check_FIND_REQUIRED_${fp4check_component})

@@ -7,14 +7,15 @@ target_include_directories(fp4check_device_headers INTERFACE
 add_library(fp4check::plugin ALIAS fp4check_device_headers)
 
 # The steps and ops, which the CUDA kernels and the host loops are both made of.
-add_library(fp4check_device_steps STATIC ops/reduce_amax.cpp ops/sizes.cpp)
-target_include_directories(fp4check_device_steps PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>)
+add_library(fp4check_device_steps STATIC)
+fp4check_add_batch(fp4check_device_steps sizes SOURCES ops/chains/reduce_amax.cpp ops/common/sizes.cpp)
+target_include_directories(fp4check_device_steps PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_link_libraries(fp4check_device_steps PUBLIC fp4check_device_headers PRIVATE fp4check_build_options)
 
 # Our kernels behind the plugin interface.
-add_library(fp4check_kernels STATIC
-  host/entry_points.cpp plugin/call.cpp plugin/gemm_adapters.cpp plugin/kernels.cpp plugin/quantize_adapters.cpp
-  plugin/layer_adapters.cpp plugin/parallel_adapters.cpp plugin/ranks.cpp plugin/recipe_adapters.cpp plugin/stages.cpp)
+add_library(fp4check_kernels STATIC)
+fp4check_add_batch(fp4check_kernels adapters
+  SOURCES plugin/*.cpp ops/*/*adapters.cpp ops/chains/ranks.cpp ops/chains/stages.cpp)
 target_link_libraries(fp4check_kernels PUBLIC fp4check_device_steps PRIVATE fp4check_build_options)
 
 # Without cuBLASLt, its tactics report `unsupported`.
@@ -22,9 +23,9 @@ option(FP4CHECK_CUBLASLT "Use cuBLASLt where it is found" ON)
 add_library(fp4check_cublaslt STATIC)
 target_link_libraries(fp4check_cublaslt PRIVATE fp4check_device_steps fp4check_build_options)
 if(FP4CHECK_HAVE_CUDA AND FP4CHECK_CUBLASLT AND TARGET CUDA::cublasLt)
-  target_sources(fp4check_cublaslt PRIVATE cuda/cublaslt.cpp)
+  target_sources(fp4check_cublaslt PRIVATE ops/gemm/cublaslt.cpp)
   # Users of the library link cuBLASLt itself. The program loads it when it is first needed.
-  add_library(fp4check_lazy_cublaslt STATIC cuda/lazy_cublaslt.cpp)
+  add_library(fp4check_lazy_cublaslt STATIC ops/gemm/lazy_cublaslt.cpp)
   target_compile_definitions(fp4check_lazy_cublaslt PRIVATE
     FP4CHECK_CUBLASLT_NAME="libcublasLt.so.${CUDAToolkit_VERSION_MAJOR}"
     FP4CHECK_CUBLASLT_FOLDER="$<TARGET_FILE_DIR:CUDA::cublasLt>")
@@ -33,7 +34,7 @@ if(FP4CHECK_HAVE_CUDA AND FP4CHECK_CUBLASLT AND TARGET CUDA::cublasLt)
     $<BUILD_INTERFACE:fp4check_lazy_cublaslt> $<INSTALL_INTERFACE:CUDA::cublasLt>)
   set(FP4CHECK_HAVE_CUBLASLT ON PARENT_SCOPE)
 else()
-  target_sources(fp4check_cublaslt PRIVATE cuda/cublaslt_missing.cpp)
+  target_sources(fp4check_cublaslt PRIVATE ops/gemm/cublaslt_missing.cpp)
 endif()
 target_link_libraries(fp4check_kernels PUBLIC fp4check_cublaslt)
 
@@ -46,27 +47,27 @@ if(FP4CHECK_HAVE_CUDA AND FP4CHECK_NCCL)
   find_library(FP4CHECK_NCCL_LIBRARY NAMES libnccl.so.2 HINTS ${CUDAToolkit_LIBRARY_DIR})
 endif()
 if(FP4CHECK_HAVE_CUDA AND FP4CHECK_NCCL AND FP4CHECK_NCCL_HEADERS AND FP4CHECK_NCCL_LIBRARY)
-  target_sources(fp4check_nccl PRIVATE cuda/nccl.cpp)
+  target_sources(fp4check_nccl PRIVATE ops/chains/nccl.cpp)
   target_include_directories(fp4check_nccl SYSTEM PRIVATE ${FP4CHECK_NCCL_HEADERS} ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_definitions(fp4check_nccl PRIVATE FP4CHECK_NCCL_LIBRARY="${FP4CHECK_NCCL_LIBRARY}")
   target_link_libraries(fp4check_nccl PUBLIC ${CMAKE_DL_LIBS})
 else()
-  target_sources(fp4check_nccl PRIVATE cuda/nccl_missing.cpp)
+  target_sources(fp4check_nccl PRIVATE ops/chains/nccl_missing.cpp)
 endif()
 target_link_libraries(fp4check_kernels PUBLIC fp4check_nccl)
 
 # Without cuBLASMp, its tactic reports `unsupported`. The library itself is only looked for at run time.
 include(${PROJECT_SOURCE_DIR}/cmake/CublasMp.cmake)
-add_library(fp4check_cublasmp_discovery STATIC cuda/cublasmp_discovery.cpp)
-target_include_directories(fp4check_cublasmp_discovery PUBLIC .)
+add_library(fp4check_cublasmp_discovery STATIC ops/chains/cublasmp_discovery.cpp)
+target_include_directories(fp4check_cublasmp_discovery PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(fp4check_cublasmp_discovery PUBLIC ${CMAKE_DL_LIBS} PRIVATE fp4check_build_options)
 add_library(fp4check_cublasmp STATIC)
 target_link_libraries(fp4check_cublasmp PRIVATE fp4check_device_steps fp4check_build_options)
 if(FP4CHECK_NO_CUBLASMP_REASON)
-  target_sources(fp4check_cublasmp PRIVATE cuda/cublasmp_missing.cpp)
+  target_sources(fp4check_cublasmp PRIVATE ops/chains/cublasmp_missing.cpp)
   target_compile_definitions(fp4check_cublasmp PRIVATE FP4CHECK_NO_CUBLASMP_REASON="${FP4CHECK_NO_CUBLASMP_REASON}")
 else()
-  target_sources(fp4check_cublasmp PRIVATE cuda/cublasmp.cpp cuda/cublasmp_scalars.cu)
+  target_sources(fp4check_cublasmp PRIVATE ops/chains/cublasmp.cpp ops/chains/cublasmp_scalars.cu)
   target_include_directories(fp4check_cublasmp SYSTEM PRIVATE ${cublasmp_headers} ${FP4CHECK_NCCL_HEADERS})
   target_link_libraries(fp4check_cublasmp PRIVATE fp4check_cublasmp_discovery fp4check_device)
   fp4check_target_architectures(fp4check_cublasmp ${FP4CHECK_BUILT_ARCHITECTURES})
@@ -74,7 +75,6 @@ else()
     target_compile_definitions(fp4check_cublasmp PRIVATE FP4CHECK_CUBLASMP_LIBRARY="${cublasmp_library}")
   endif()
 endif()
-target_sources(fp4check_kernels PRIVATE plugin/cublasmp_adapters.cpp)
 target_link_libraries(fp4check_kernels PRIVATE fp4check_cublasmp)
 
 add_subdirectory(mutants)
@@ -84,7 +84,15 @@ if(NOT FP4CHECK_HAVE_CUDA)
 endif()
 
 function(fp4check_add_device_library name)
-  add_library(${name} STATIC cuda/gemm.cu cuda/quantize.cu cuda/recipe.cu)
+  # A program that calls only the casts then links no GEMM, and needs no cuBLASLt.
+  set(products ops/gemm/shipped.cu ops/chains/shipped.cu)
+  set(staged ops/quantize/shipped_recipe.cu ops/fused/shipped.cu)
+  file(GLOB casts RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS ops/*/shipped*.cu)
+  list(REMOVE_ITEM casts ${products} ${staged})
+  add_library(${name} STATIC)
+  fp4check_add_batch(${name} casts SOURCES ${casts})
+  fp4check_add_batch(${name} staged OPTIONS ${more_for_the_recipe} SOURCES ${staged})
+  fp4check_add_batch(${name} products SOURCES ${products})
   target_link_libraries(${name} PUBLIC fp4check_device_headers CUDA::cudart_static
     PRIVATE fp4check_device_steps fp4check_cublaslt fp4check_nccl fp4check_build_options)
   target_compile_features(${name} PUBLIC cxx_std_20)
@@ -96,15 +104,14 @@ fp4check_add_device_library(fp4check_device ${FP4CHECK_BUILT_ARCHITECTURES})
 add_library(fp4check::device ALIAS fp4check_device)
 
 # With that library, this shows that the kernels compile for every supported generation. Not built by default.
-set(other_architectures 80 90a 100f 120f)
+set(other_architectures 80 90a 100a 120a)
+if(toolkit_version VERSION_GREATER_EQUAL 12.9)
+  set(other_architectures 80 90a 100f 120f)
+  set(more_for_the_recipe -gencode=arch=compute_103a,code=sm_103a)  # Only the `a` targets have cvt.rs.
+endif()
 list(REMOVE_ITEM other_architectures ${FP4CHECK_BUILT_ARCHITECTURES})
 fp4check_add_device_library(fp4check_device_all_architectures ${other_architectures})
-set_target_properties(fp4check_device_all_architectures PROPERTIES EXCLUDE_FROM_ALL ON)
-# Only the `a` targets have cvt.rs.
-set(for_all "$<STREQUAL:$<TARGET_PROPERTY:NAME>,fp4check_device_all_architectures>")
-set_source_files_properties(cuda/recipe.cu PROPERTIES
-  COMPILE_OPTIONS "$<${for_all}:-gencode=arch=compute_103a,code=sm_103a>")
+set_target_properties(fp4check_device_all_architectures PROPERTIES EXCLUDE_FROM_ALL ON EXPORT_COMPILE_COMMANDS OFF)
 
-target_sources(fp4check_kernels PRIVATE plugin/cuda_entry_points.cpp)
 target_link_libraries(fp4check_kernels PUBLIC fp4check_device)
 target_compile_definitions(fp4check_kernels PUBLIC FP4CHECK_HAVE_CUDA)

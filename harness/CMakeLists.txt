@@ -27,37 +27,45 @@ add_custom_command(OUTPUT ${page} DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cm
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${page} -DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/reports/page
     -P ${PROJECT_SOURCE_DIR}/cmake/EmbedPage.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS cases/*.cpp cases/sources/*.cpp checks/*.cpp conformance/*.cpp
-  diagnosis/*.cpp dumps/*.cpp inputs/*.cpp kernels/*.cpp op/*.cpp ops/*.cpp ops/*/*.cpp ranks/*.cpp reports/*.cpp
-  runner/*.cpp safetensors/*.cpp util/*.cpp)
-add_library(fp4check_harness STATIC ${build_info} ${page} backends/backend.cpp backends/host.cpp speed/race.cpp)
-fp4check_add_batched_sources(fp4check_harness ${sources})
+# All that differs in a build with CUDA, so that the rest is not compiled again when a GPU turns up.
+add_library(fp4check_backends OBJECT)
+fp4check_add_batch(fp4check_backends common OPTIMIZE 1
+  SOURCES backends/backend.cpp backends/host.cpp speed/check.cpp speed/race.cpp)
+target_include_directories(fp4check_backends PRIVATE .)
+target_link_libraries(fp4check_backends PRIVATE fp4check::reference fp4check_device_headers fmt::fmt OpenMP::OpenMP_CXX
+  fp4check_build_options)
+if(FP4CHECK_HAVE_CUDA)
+  fp4check_add_batch(fp4check_backends cuda OPTIMIZE 1 SOURCES backends/cuda*.cpp speed/gpu.cpp)
+  fp4check_add_batch(fp4check_backends kernels SOURCES backends/*.cu)
+  target_compile_definitions(fp4check_backends PRIVATE FP4CHECK_HAVE_CUDA)
+  target_link_libraries(fp4check_backends PRIVATE CUDA::cudart_static)
+  fp4check_target_architectures(fp4check_backends ${FP4CHECK_BUILT_ARCHITECTURES})
+endif()
+if(FP4CHECK_HAVE_CUBLASLT)
+  target_sources(fp4check_backends PRIVATE speed/bf16_baseline.cpp)
+  target_compile_definitions(fp4check_backends PRIVATE FP4CHECK_HAVE_CUBLASLT)
+  target_link_libraries(fp4check_backends PRIVATE fp4check_lazy_cublaslt)
+endif()
+
+add_library(fp4check_harness STATIC ${build_info} ${page} $<TARGET_OBJECTS:fp4check_backends>)
+fp4check_add_batch(fp4check_harness ops SOURCES ops/*.cpp ops/*/*.cpp)
+fp4check_add_batch(fp4check_harness judging SOURCES op/*.cpp inputs/*.cpp checks/*.cpp diagnosis/*.cpp)
+fp4check_add_batch(fp4check_harness reading OPTIMIZE 1
+  SOURCES util/*.cpp safetensors/*.cpp dumps/*.cpp cases/*.cpp cases/sources/*.cpp conformance/*.cpp kernels/*.cpp)
+fp4check_add_batch(fp4check_harness running OPTIMIZE 1 SOURCES ranks/*.cpp runner/*.cpp reports/*.cpp)
 add_dependencies(fp4check_harness fp4check_build_info)
 target_include_directories(fp4check_harness PUBLIC .)
 target_link_libraries(fp4check_harness
   PUBLIC fp4check::reference fp4check_device_headers fmt::fmt nlohmann_json::nlohmann_json
-  PRIVATE yaml-cpp::yaml-cpp OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} fp4check_build_options)
-
-if(FP4CHECK_HAVE_CUDA)
-  target_sources(fp4check_harness PRIVATE backends/cuda.cpp backends/cuda_memory.cpp backends/late_copy.cu
-    backends/reciprocal.cu speed/gpu.cpp)
-  target_compile_definitions(fp4check_harness PRIVATE FP4CHECK_HAVE_CUDA)
-  target_link_libraries(fp4check_harness PUBLIC CUDA::cudart_static)
-  fp4check_target_architectures(fp4check_harness ${FP4CHECK_BUILT_ARCHITECTURES})
-endif()
-if(FP4CHECK_HAVE_CUBLASLT)
-  target_sources(fp4check_harness PRIVATE speed/bf16_baseline.cpp)
-  target_compile_definitions(fp4check_harness PRIVATE FP4CHECK_HAVE_CUBLASLT)
-  target_link_libraries(fp4check_harness PUBLIC fp4check_lazy_cublaslt)
-endif()
+  PRIVATE $<LINK_ONLY:fp4check_backends> yaml-cpp::yaml-cpp OpenMP::OpenMP_CXX ${CMAKE_DL_LIBS} fp4check_build_options)
 
 # The commands, which the program and the Python package share. Each links the planted bugs' objects itself.
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp mutants/*.cpp)
 list(FILTER sources EXCLUDE REGEX /main.cpp$)
 add_library(fp4check_program STATIC)
-fp4check_add_batched_sources(fp4check_program ${sources})
-target_link_libraries(fp4check_program PUBLIC fp4check_harness fp4check_kernels
-  PRIVATE CLI11::CLI11 OpenMP::OpenMP_CXX fp4check_build_options)
+fp4check_add_batch(fp4check_program commands OPTIMIZE 0 SOURCES ${sources})
+target_link_libraries(fp4check_program PUBLIC fp4check_harness
+  PRIVATE $<LINK_ONLY:fp4check_kernels> CLI11::CLI11 OpenMP::OpenMP_CXX fp4check_build_options)
 
 add_executable(fp4check cli/main.cpp)
 add_executable(fp4check::fp4check ALIAS fp4check)

@@ -1,9 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-
 # Tests build further copies for single instruction sets, to show that the CPU changes no result.
 function(fp4check_add_reference_library name)
-  get_property(sources GLOBAL PROPERTY FP4CHECK_REFERENCE_SOURCES)
-  add_library(${name} STATIC ${sources})
+  add_library(${name} STATIC)
+  fp4check_add_batch(${name} all SOURCES ${PROJECT_SOURCE_DIR}/reference/src/*.cpp)
   target_include_directories(${name} PUBLIC
     $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/reference/include> $<INSTALL_INTERFACE:include>)
   target_compile_features(${name} PUBLIC cxx_std_20)
@@ -12,6 +10,5 @@ function(fp4check_add_reference_library name)
   target_compile_options(${name} PRIVATE -O3 -fno-trapping-math)
 endfunction()
 
-set_property(GLOBAL PROPERTY FP4CHECK_REFERENCE_SOURCES ${sources})
 fp4check_add_reference_library(fp4check_reference)
 add_library(fp4check::reference ALIAS fp4check_reference)

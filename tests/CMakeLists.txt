@@ -10,17 +10,31 @@ set(share_the_cores OMP_WAIT_POLICY=passive)
 function(fp4check_add_gtest name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "PREFIX;LABEL" "SOURCES;LIBRARIES")
   add_executable(${name})
-  fp4check_add_batched_sources(${name} ${arg_SOURCES})
+  # Their time is spent in the code under test; optimising the assertions would only slow the build.
+  fp4check_add_batch(${name} tests OPTIMIZE 1 SOURCES ${arg_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE
     ${arg_LIBRARIES} GTest::gmock GTest::gtest_main fp4check_build_options)
-  # Their time is spent in the code under test; optimising the assertions would only slow the build.
-  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O1>)
   if(FP4CHECK_REQUIRE_GPU)
     target_compile_definitions(${name} PRIVATE FP4CHECK_REQUIRE_GPU)
   endif()
   gtest_discover_tests(${name} TEST_PREFIX ${arg_PREFIX}. DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
     NO_PRETTY_VALUES PROPERTIES LABELS ${arg_LABEL} ENVIRONMENT ${share_the_cores})
+endfunction()
+
+# The file test_NAME.py as the test LABEL.NAME.
+function(add_pytest label file)
+  cmake_path(GET file STEM name)
+  string(REGEX REPLACE ^test_ ${label}. name ${name})
+  if(FP4CHECK_PYTHON)
+    find_package(Python REQUIRED COMPONENTS Interpreter)
+    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs ${file})
+  else()
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped, since FP4CHECK_PYTHON is off")
+  endif()
+  set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python FP4CHECK_PROGRAM=$<TARGET_FILE:fp4check> ${share_the_cores})
+  set_tests_properties(${name} PROPERTIES LABELS ${label} ENVIRONMENT "${environment}"
+    SKIP_REGULAR_EXPRESSION "^skipped, since;\n[0-9]+ skipped in")
 endfunction()
 
 set(label_of_host host)
@@ -60,15 +74,14 @@ add_suite_test(exhaustive.cuda run cuda exhaustive CONFIGURATIONS exhaustive ARG
 add_test(NAME must_pass COMMAND fp4check must-pass)
 set_tests_properties(must_pass PROPERTIES LABELS reference ENVIRONMENT ${share_the_cores})
 
+add_pytest(package ${CMAKE_CURRENT_SOURCE_DIR}/package/test_toolkit.py)
+
 add_subdirectory(device)
 add_subdirectory(harness)
-add_subdirectory(mutants)
 add_subdirectory(reference)
-add_subdirectory(reference_gemm)
-add_subdirectory(device_gemm)
-add_subdirectory(cublasmp)
 add_subdirectory(bench)
 add_subdirectory(peers)
 add_subdirectory(python)
+add_subdirectory(docs)
 add_subdirectory(fuzz)
 add_subdirectory(examples)

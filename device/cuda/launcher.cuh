@@ -1,12 +1,12 @@
 // Runs the bodies of ops/ on a GPU.
 #pragma once
 
-#include "cuda/dot_sm80.cuh"
-#include "cuda/gemm_sm80.cuh"
-#include "cuda/gemm_sm90.cuh"
-#include "cuda/launch.cuh"
+#include "device/cuda/launch.cuh"
+#include "device/ops/gemm/dot_sm80.cuh"
+#include "device/ops/gemm/gemm_sm80.cuh"
+#include "device/ops/gemm/gemm_sm90.cuh"
+#include "device/steps/memory.hpp"
 #include "fp4check/device/grouped.hpp"
-#include "steps/memory.hpp"
 
 namespace fp4check::device {
 

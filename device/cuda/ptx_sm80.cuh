@@ -1,8 +1,8 @@
 // The warp matrix instructions that every supported GPU has.
 #pragma once
 
+#include "device/steps/memory.hpp"
 #include "fp4check/device/types.hpp"
-#include "steps/memory.hpp"
 
 namespace fp4check::device::sm80 {
 

@@ -1,7 +1,7 @@
 // Hopper's barriers, bulk copies and warpgroup matrix instructions.
 #pragma once
 
-#include "steps/memory.hpp"
+#include "device/steps/memory.hpp"
 
 namespace fp4check::device::sm90 {
 

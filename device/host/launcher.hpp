@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "device/ops/gemm/gemm_loops.hpp"
+#include "device/steps/primitives.hpp"
 #include "fp4check/device/types.hpp"
-#include "host/gemm_loops.hpp"
-#include "steps/primitives.hpp"
 
 namespace fp4check::device {
 
@@ -61,6 +61,10 @@ struct HostLauncher {
   Status multiply(GemmTactic /*tactic*/, const PackedProduct& product) const {
     multiply_in_loops<Steps>(product);
     return {};
+  }
+
+  static Status dot(const ConstMatrix& /*a*/, const ConstMatrix& /*b*/, const float* /*c*/, float* /*d*/) {
+    return {Status::unsupported, "the host has no tensor cores"};
   }
 };
 

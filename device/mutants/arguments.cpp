@@ -1,17 +1,17 @@
 // Bugs in the code that hands a kernel its arguments, or picks its variant.
-#include "mutants/wrap.hpp"
+#include "device/mutants/wrap.hpp"
 
 namespace fp4check::device::mutants {
 namespace {
 
-const bool input_stride_ignored = wrap<&EntryPoints::quantize>(
-    "quantize", {"input-stride-ignored", "strides", "the input is taken to be compact"},
-    [](auto quantize, ConstMatrix x, const Nvfp4Matrix& out, Stream stream) {
-      x.row_stride = x.cols;
-      return quantize(x, out, stream);
-    });
+const bool input_stride_ignored =
+    wrap<QuantizeOp>("quantize", {"input-stride-ignored", "strides", "the input is taken to be compact"},
+                     [](auto quantize, ConstMatrix x, const Nvfp4Matrix& out, Stream stream) {
+                       x.row_stride = x.cols;
+                       return quantize(x, out, stream);
+                     });
 
-const bool scale_stride_ignored = wrap<&EntryPoints::dequantize>(
+const bool scale_stride_ignored = wrap<DequantizeOp>(
     "dequantize", {"scale-stride-ignored", "strides", "linear scales are taken to be compact"},
     [](auto dequantize, ConstNvfp4Matrix in, const Matrix& y, Stream stream) {
       in.scales.row_stride = in.cols / 16;
@@ -19,20 +19,20 @@ const bool scale_stride_ignored = wrap<&EntryPoints::dequantize>(
     });
 
 const bool c_stride_ignored =
-    wrap<&EntryPoints::gemm>("gemm", {"c-stride-ignored", "strides", "C is taken to be compact"},
-                             [](auto gemm, Gemm problem, Workspace workspace, Stream stream) {
-                               problem.c.row_stride = problem.c.cols;
-                               return gemm(problem, workspace, stream);
-                             });
+    wrap<GemmOp>("gemm", {"c-stride-ignored", "strides", "C is taken to be compact"},
+                 [](auto gemm, Gemm problem, Workspace workspace, Stream stream) {
+                   problem.c.row_stride = problem.c.cols;
+                   return gemm(problem, workspace, stream);
+                 });
 
-const bool f16_read_as_bf16 = wrap<&EntryPoints::amax>(
+const bool f16_read_as_bf16 = wrap<AmaxOp>(
     "amax", {"f16-read-as-bf16", "variant", "the variant is picked by the element's size, so FP16 is BF16"},
     [](auto amax, ConstMatrix x, float* result, Stream stream) {
       if (x.type == FloatType::f16) x.type = FloatType::bf16;
       return amax(x, result, stream);
     });
 
-const bool missing_variant_is_silent = wrap<&EntryPoints::dequantize>(
+const bool missing_variant_is_silent = wrap<DequantizeOp>(
     "dequantize",
     {"missing-variant-is-silent", "variant", "UE5M3 to FP16 is only an assertion, so a release does nothing"},
     [](auto dequantize, const ConstNvfp4Matrix& in, const Matrix& y, Stream stream) {
@@ -40,19 +40,19 @@ const bool missing_variant_is_silent = wrap<&EntryPoints::dequantize>(
                                                                            : dequantize(in, y, stream);
     });
 
-const bool address_rounded_down = wrap<&EntryPoints::dequantize>(
-    "dequantize",
-    {.id = "address-rounded-down",
-     .fault_class = "variant",
-     .what = "the variant for any alignment drops the low bits of the data's address",
-     .check = "memory",
-     .unaligned = true},
-    [](auto dequantize, ConstNvfp4Matrix in, const Matrix& y, Stream stream) {
-      in.data -= reinterpret_cast<std::uintptr_t>(in.data) % 4;
-      return dequantize(in, y, stream);
-    });
+const bool address_rounded_down =
+    wrap<DequantizeOp>("dequantize",
+                       {.id = "address-rounded-down",
+                        .fault_class = "variant",
+                        .what = "the variant for any alignment drops the low bits of the data's address",
+                        .check = "memory",
+                        .unaligned = true},
+                       [](auto dequantize, ConstNvfp4Matrix in, const Matrix& y, Stream stream) {
+                         in.data -= reinterpret_cast<std::uintptr_t>(in.data) % 4;
+                         return dequantize(in, y, stream);
+                       });
 
-const bool second_global_dropped = wrap<&EntryPoints::gemm>(
+const bool second_global_dropped = wrap<GemmOp>(
     "gemm", {"weight-only-drops-global", "global-scale", "with A in BF16, B's global scale is left out"},
     [](auto gemm, Gemm problem, Workspace workspace, Stream stream) {
       if (std::holds_alternative<ConstMatrix>(problem.a))
@@ -60,7 +60,7 @@ const bool second_global_dropped = wrap<&EntryPoints::gemm>(
       return gemm(problem, workspace, stream);
     });
 
-const bool experts_share_a_global = wrap<&EntryPoints::grouped_gemm>(
+const bool experts_share_a_global = wrap<GroupedGemmOp>(
     "grouped_gemm", {"experts-share-a-global", "fused-scales", "every group of A takes the first one's amax"},
     [](auto gemm, const Gemm& problem, Groups groups, GroupedAlong along, Workspace workspace,
        Stream stream) {
@@ -68,7 +68,7 @@ const bool experts_share_a_global = wrap<&EntryPoints::grouped_gemm>(
       return gemm(problem, groups, along, workspace, stream);
     });
 
-const bool columnwise_takes_rowwise_amax = wrap<&EntryPoints::recipe_quantize>(
+const bool columnwise_takes_rowwise_amax = wrap<RecipeQuantizeOp>(
     "quantize",
     {"columnwise-takes-rowwise-amax", "global-scale",
      "the transformed output is quantized under the rowwise amax", "exact", "orientation=both"},
@@ -78,7 +78,7 @@ const bool columnwise_takes_rowwise_amax = wrap<&EntryPoints::recipe_quantize>(
       return quantize(x, groups, recipe, out, workspace, stream);
     });
 
-const bool columnwise_stride_ignored = wrap<&EntryPoints::recipe_quantize>(
+const bool columnwise_stride_ignored = wrap<RecipeQuantizeOp>(
     "quantize",
     {"columnwise-stride-ignored", "strides", "the columnwise data is taken to be compact", "exact",
      "orientation=columnwise,both"},
@@ -88,7 +88,7 @@ const bool columnwise_stride_ignored = wrap<&EntryPoints::recipe_quantize>(
       return quantize(x, groups, recipe, out, workspace, stream);
     });
 
-const bool lowered_max_ignored = wrap<&EntryPoints::dequantize>(
+const bool lowered_max_ignored = wrap<DequantizeOp>(
     "dequantize",
     {"scale-max-ignored", "global-scale", "the factor uses the largest scale, though M is lowered"},
     [](auto dequantize, ConstNvfp4Matrix in, const Matrix& y, Stream stream) {
@@ -96,7 +96,7 @@ const bool lowered_max_ignored = wrap<&EntryPoints::dequantize>(
       return dequantize(in, y, stream);
     });
 
-const bool row_amax_ignored = wrap<&EntryPoints::gemm>(
+const bool row_amax_ignored = wrap<GemmOp>(
     "gemm", {"first-row-amax-for-all", "fused-scales", "every row of A takes the amax of its first row"},
     [](auto gemm, Gemm problem, Workspace workspace, Stream stream) {
       auto* a = std::get_if<ConstNvfp4Matrix>(&problem.a);

@@ -1,9 +1,10 @@
-#include "mutants/catalogue.hpp"
+#include "device/mutants/catalogue.hpp"
 
 #include <algorithm>
 #include <stdexcept>
 
-#include "plugin/kernels.hpp"
+#include "device/plugin/kernels.hpp"
+#include "device/plugin/library.hpp"
 
 namespace fp4check::device::mutants {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 fp4check_kernel kernel_of(const PlantedBug& planted, fp4check_backend backend) {
   static std::deque<std::string> claims;
   const std::vector<fp4check_kernel> all =
-      kernels_over(backend == FP4CHECK_HOST ? planted.host : planted.cuda, backend);
+      kernels_over(backend == FP4CHECK_HOST ? *planted.host : *planted.cuda);
   const auto found = std::ranges::find_if(all, [&](const fp4check_kernel& kernel) {
     return kernel.op == planted.op &&
            (kernel.tactics != nullptr ? kernel.tactics : "") == clean_tactic(planted, backend);
@@ -33,15 +34,13 @@ std::deque<PlantedBug>& catalogue() {
 }
 
 PlantedBug& add_bug(const Bug& bug, const char* op) {
-  PlantedBug& planted = catalogue().emplace_back(PlantedBug{bug, op, "", host_entry_points()});
+  PlantedBug& planted = catalogue().emplace_back(PlantedBug{
+      bug, op, "", std::make_shared<Library>(FP4CHECK_HOST), std::make_shared<Library>(FP4CHECK_CUDA)});
   // The recipe has kernels of its own.
   if (planted.op == "quantize" || planted.op == "grouped_quantize") {
     planted.built_for = "orientation=rowwise block=1x16 four_over_six=off fast_math=off stochastic=off ";
     if (planted.op == "quantize") planted.built_for += "global_scope=tensor,none ";
   }
-#ifdef FP4CHECK_HAVE_CUDA
-  planted.cuda = cuda_entry_points();
-#endif
   return planted;
 }
 

@@ -1,12 +1,16 @@
-// The planted bugs, as the harness sees them. docs/planted-bugs.md says how to add one.
+// The planted bugs, as the harness sees them. docs/guides/planted-bugs.md says how to add one.
 #pragma once
 
 #include <deque>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "fp4check/plugin.h"
-#include "plugin/entry_points.hpp"
+
+namespace fp4check::device {
+class Library;
+}
 
 namespace fp4check::device::mutants {
 
@@ -35,11 +39,11 @@ struct PlantedBug {
   Bug bug;
   std::string op;
   std::string built_for;  // Claims that leave out the types and kernels that do not have the bug.
-  EntryPoints host;
-  EntryPoints cuda;
+  std::shared_ptr<Library> host;
+  std::shared_ptr<Library> cuda;
 };
 
-// Bugs add themselves when the program starts.
+// Bugs add themselves when the program starts. It is empty in a build without them.
 std::deque<PlantedBug>& catalogue();
 
 // A bug of `op` that so far is the production kernel.

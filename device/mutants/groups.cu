@@ -1,6 +1,6 @@
 // Bugs in the grouped kernels. The first four are those that TransformerEngine's grouped dequantize was
 // tested with.
-#include "mutants/plant.hpp"
+#include "device/mutants/plant.hpp"
 
 namespace fp4check::device::mutants {
 namespace {
@@ -8,15 +8,16 @@ namespace {
 struct AmaxOfGroupZero : Bf16Steps {
   static FP4CHECK_STEP int amax_index(int /*group*/, bool /*shared*/) { return 0; }
 };
-const bool amax_of_group_zero = plant<AmaxOfGroupZero, in::GroupedDequantize>(
-    {"amax-of-group-0", "offsets", "every group reads the amax of group 0"});
+const bool amax_of_group_zero = plant<AmaxOfGroupZero, GroupedDequantizeOp>(
+    "grouped_dequantize", {"amax-of-group-0", "offsets", "every group reads the amax of group 0"});
 
 struct GroupLookupOffByOne : Bf16Steps {
   static FP4CHECK_STEP int group_of_band(const GroupStart* starts, int count, std::int64_t band) {
     return GroupSteps::group_of_band(starts, count, larger<std::int64_t>(band - 1, 0));
   }
 };
-const bool group_lookup_off_by_one = plant<GroupLookupOffByOne, in::GroupedDequantize>(
+const bool group_lookup_off_by_one = plant<GroupLookupOffByOne, GroupedDequantizeOp>(
+    "grouped_dequantize",
     {"group-lookup-off-by-one", "offsets", "a group's first rows are looked up in the group before"});
 
 struct DataSizedInBytes : Bf16Steps {
@@ -24,20 +25,22 @@ struct DataSizedInBytes : Bf16Steps {
     return (row * row_stride + col) >> 1;
   }
 };
-const bool data_sized_in_bytes = plant<DataSizedInBytes, in::GroupedDequantize>(
+const bool data_sized_in_bytes = plant<DataSizedInBytes, GroupedDequantizeOp>(
+    "grouped_dequantize",
     {"data-sized-in-bytes", "offsets", "a row's length in bytes is taken for its length in elements", "exact",
      "strides=compact"});
 
 struct MissingAmaxIsOne : Bf16Steps {
   static FP4CHECK_STEP float missing_amax(const ScaleFormat& /*format*/) { return 1; }
 };
-const bool missing_amax_is_one =
-    plant<MissingAmaxIsOne, in::GroupedDequantize>({.id = "missing-amax-is-1",
-                                                    .fault_class = "global-scale",
-                                                    .what = "a missing amax is taken as 1, not as 6*448",
-                                                    .only_with = "global_scope=none"});
+const bool missing_amax_is_one = plant<MissingAmaxIsOne, GroupedDequantizeOp>(
+    "grouped_dequantize", {.id = "missing-amax-is-1",
+                           .fault_class = "global-scale",
+                           .what = "a missing amax is taken as 1, not as 6*448",
+                           .only_with = "global_scope=none"});
 
-const bool groups_share_a_global = plant<AmaxOfGroupZero, in::GroupedQuantize>(
+const bool groups_share_a_global = plant<AmaxOfGroupZero, GroupedQuantizeOp>(
+    "grouped_quantize",
     {"groups-share-a-global", "fused-scales", "every group is quantized under the first group's amax"});
 
 struct GroupTilesShareRows : Bf16Steps {
@@ -46,7 +49,8 @@ struct GroupTilesShareRows : Bf16Steps {
     return round_up(first_row, 128);
   }
 };
-const bool group_tiles_share_rows = plant<GroupTilesShareRows, in::GroupedDequantize>(
+const bool group_tiles_share_rows = plant<GroupTilesShareRows, GroupedDequantizeOp>(
+    "grouped_dequantize",
     {"padding-not-accumulated", "offsets", "a group's tiles start at its own offset, rounded up to 128",
      "exact", "scale_layout=128x4 scale_offsets=packed"});
 
@@ -56,7 +60,8 @@ struct FlashInferRuleOffByOne : Bf16Steps {
     return rule == ScaleOffsetRule::packed ? padded_before : round_up(first_row + 128 * group, 128);
   }
 };
-const bool flashinfer_rule_off_by_one = plant<FlashInferRuleOffByOne, in::GroupOffsets>(
+const bool flashinfer_rule_off_by_one = plant<FlashInferRuleOffByOne, GroupOffsetsOp>(
+    "group_offsets",
     {"flashinfer-rule-off-by-one", "offsets", "FlashInfer's rule leaves 128 rows for each group, not 127"});
 
 struct OffsetsAlways32Bits : Bf16Steps {
@@ -64,8 +69,8 @@ struct OffsetsAlways32Bits : Bf16Steps {
     return GroupSteps::read_index(array, IndexType::i32, index);
   }
 };
-const bool offsets_always_32_bits = plant<OffsetsAlways32Bits, in::GroupedAmax>(
-    {"offsets-always-32-bits", "offsets", "64-bit offsets are read as 32-bit ones"});
+const bool offsets_always_32_bits = plant<OffsetsAlways32Bits, GroupedAmaxOp>(
+    "grouped_amax", {"offsets-always-32-bits", "offsets", "64-bit offsets are read as 32-bit ones"});
 
 struct OffsetInsideARowAccepted : Bf16Steps {
   static FP4CHECK_STEP std::uint32_t offset_faults(int group, std::int64_t start, std::int64_t end,
@@ -73,7 +78,8 @@ struct OffsetInsideARowAccepted : Bf16Steps {
     return GroupSteps::offset_faults(group, start, end, limit, 1);
   }
 };
-const bool offset_inside_a_row_accepted = plant<OffsetInsideARowAccepted, in::GroupedDequantize>(
+const bool offset_inside_a_row_accepted = plant<OffsetInsideARowAccepted, GroupedDequantizeOp>(
+    "grouped_dequantize",
     {"offset-inside-a-row-accepted", "offsets", "an offset off a row boundary is not reported"});
 
 struct NextOffsetPrefetched : Bf16Steps {
@@ -83,12 +89,12 @@ struct NextOffsetPrefetched : Bf16Steps {
     return GroupSteps::read_index(array, type, index);
   }
 };
-const bool next_offset_prefetched = plant<NextOffsetPrefetched, in::GroupedDequantize>(
-    {.id = "discarded-over-read",
-     .fault_class = "bounds",
-     .what = "one offset past the last is read, and not used",
-     .check = "memory",
-     .faults = true});
+const bool next_offset_prefetched = plant<NextOffsetPrefetched, GroupedDequantizeOp>(
+    "grouped_dequantize", {.id = "discarded-over-read",
+                           .fault_class = "bounds",
+                           .what = "one offset past the last is read, and not used",
+                           .check = "memory",
+                           .faults = true});
 
 struct EmptyGroupsNotSkipped : Bf16Steps {
   static FP4CHECK_STEP int group_of_band(const GroupStart* starts, int count, std::int64_t band) {
@@ -96,7 +102,8 @@ struct EmptyGroupsNotSkipped : Bf16Steps {
     return group > 0 && starts[group - 1].band == band ? group - 1 : group;
   }
 };
-const bool empty_groups_not_skipped = plant<EmptyGroupsNotSkipped, in::GroupedQuantize>(
+const bool empty_groups_not_skipped = plant<EmptyGroupsNotSkipped, GroupedQuantizeOp>(
+    "grouped_quantize",
     {"empty-group-takes-a-tile", "empty-group", "an empty group is given the first tile of the next"});
 
 struct EmptyGroupIsBad : Bf16Steps {
@@ -106,8 +113,8 @@ struct EmptyGroupIsBad : Bf16Steps {
            (end == start ? kStatusDecreasing : 0);
   }
 };
-const bool empty_group_is_bad = plant<EmptyGroupIsBad, in::GroupedAmax>(
-    {"empty-group-is-bad", "empty-group", "equal offsets are reported as decreasing"});
+const bool empty_group_is_bad = plant<EmptyGroupIsBad, GroupedAmaxOp>(
+    "grouped_amax", {"empty-group-is-bad", "empty-group", "equal offsets are reported as decreasing"});
 
 struct EmptyGroupHasScales : Bf16Steps {
   static FP4CHECK_STEP std::int64_t padded_rows(std::int64_t rows, ScaleLayout layout) {
@@ -115,8 +122,8 @@ struct EmptyGroupHasScales : Bf16Steps {
                                    layout);
   }
 };
-const bool empty_group_has_scales = plant<EmptyGroupHasScales, in::GroupOffsets>(
-    {"empty-group-has-scales", "empty-group", "an empty group takes a row of scale tiles"});
+const bool empty_group_has_scales = plant<EmptyGroupHasScales, GroupOffsetsOp>(
+    "group_offsets", {"empty-group-has-scales", "empty-group", "an empty group takes a row of scale tiles"});
 
 }  // namespace
 }  // namespace fp4check::device::mutants

@@ -1,7 +1,7 @@
 // Bugs in how ranks work together, and in how a layer joins its kernels.
 #include <map>
 
-#include "mutants/wrap.hpp"
+#include "device/mutants/wrap.hpp"
 
 namespace fp4check::device::mutants {
 namespace {
@@ -11,14 +11,14 @@ Bug on_two_ranks(Bug bug) {
   return bug;
 }
 
-const bool amax_not_reduced = wrap<&EntryPoints::reduce_amax>(
+const bool amax_not_reduced = wrap<ReduceAmaxOp>(
     "all_gather_gemm",
     on_two_ranks({"amax-not-reduced", "global-scale", "each rank quantizes its rows under its own amax"}),
     [](auto /*reduce*/, float* /*amax*/, int /*count*/, const Ranks& /*ranks*/, Stream /*stream*/) {
       return Status{};
     });
 
-const bool alpha_of_rank_0 = wrap<&EntryPoints::reduced_gemm>(
+const bool alpha_of_rank_0 = wrap<ReducedGemmOp>(
     "gemm_reduce_scatter",
     on_two_ranks({"alpha-of-rank-0", "fused-scales", "every rank's product takes rank 0's alpha"}),
     [](auto gemm, Gemm problem, Reduced result, const Ranks& ranks, Workspace workspace, Stream stream) {
@@ -31,7 +31,7 @@ const bool alpha_of_rank_0 = wrap<&EntryPoints::reduced_gemm>(
       return status.ok() ? gemm(problem, result, ranks, workspace, stream) : status;
     });
 
-const bool sum_is_a_maximum = wrap<&EntryPoints::reduced_gemm>(
+const bool sum_is_a_maximum = wrap<ReducedGemmOp>(
     "gemm_all_reduce",
     on_two_ranks({"reduced-by-maximum", "variant", "the products are reduced as the amaxes are"}),
     [](auto gemm, const Gemm& problem, Reduced result, Ranks ranks, Workspace workspace, Stream stream) {
@@ -56,22 +56,21 @@ const float* rowwise_amax_of(const float* columnwise, const RecipeOutputs* noted
 }
 
 const bool rowwise_amax_with_columnwise_data =
-    wrap<&EntryPoints::recipe_quantize>(
-        "linear",
-        {"rowwise-amax-with-columnwise-data", "global-scale",
-         "wgrad scales columnwise data by the rowwise amax"},
-        [](auto quantize, const ConstMatrix& x, const Groups* groups, const Recipe& recipe,
-           const RecipeOutputs& out, Workspace workspace, Stream stream) {
-          rowwise_amax_of(nullptr, &out);
-          return quantize(x, groups, recipe, out, workspace, stream);
-        }) &&
-    wrap_too<&EntryPoints::gemm>([](auto gemm, Gemm problem, Workspace workspace, Stream stream) {
+    wrap<RecipeQuantizeOp>("linear",
+                           {"rowwise-amax-with-columnwise-data", "global-scale",
+                            "wgrad scales columnwise data by the rowwise amax"},
+                           [](auto quantize, const ConstMatrix& x, const Groups* groups, const Recipe& recipe,
+                              const RecipeOutputs& out, Workspace workspace, Stream stream) {
+                             rowwise_amax_of(nullptr, &out);
+                             return quantize(x, groups, recipe, out, workspace, stream);
+                           }) &&
+    wrap_too<GemmOp>([](auto gemm, Gemm problem, Workspace workspace, Stream stream) {
       auto& a = std::get<ConstNvfp4Matrix>(problem.a);
       a.amax = rowwise_amax_of(a.amax);
       return gemm(problem, workspace, stream);
     });
 
-const bool gradient_quantized_twice = wrap<&EntryPoints::recipe_quantize>(
+const bool gradient_quantized_twice = wrap<RecipeQuantizeOp>(
     "linear",
     on_two_ranks({"gradient-quantized-twice", "stale-state",
                   "dgrad and wgrad each quantize dy, with new random bits"}),
@@ -84,17 +83,17 @@ const bool gradient_quantized_twice = wrap<&EntryPoints::recipe_quantize>(
                          : status;
     });
 
-const bool ranks_share_random_bits = wrap<&EntryPoints::recipe_quantize>(
-    "linear",
-    on_two_ranks(
-        {"ranks-share-random-bits", "offsets", "every rank's rows of dy draw the bits of the first rows"}),
-    [](auto quantize, const ConstMatrix& x, const Groups* groups, Recipe recipe, const RecipeOutputs& out,
-       Workspace workspace, Stream stream) {
-      recipe.first_row = 0;
-      return quantize(x, groups, recipe, out, workspace, stream);
-    });
+const bool ranks_share_random_bits =
+    wrap<RecipeQuantizeOp>("linear",
+                           on_two_ranks({"ranks-share-random-bits", "offsets",
+                                         "every rank's rows of dy draw the bits of the first rows"}),
+                           [](auto quantize, const ConstMatrix& x, const Groups* groups, Recipe recipe,
+                              const RecipeOutputs& out, Workspace workspace, Stream stream) {
+                             recipe.first_row = 0;
+                             return quantize(x, groups, recipe, out, workspace, stream);
+                           });
 
-const bool experts_share_weight_amax = wrap<&EntryPoints::grouped_gemm>(
+const bool experts_share_weight_amax = wrap<GroupedGemmOp>(
     "grouped_mlp",
     {"wgrad-shares-an-amax", "fused-scales", "every expert's weight gradient takes the first one's amaxes"},
     [](auto gemm, const Gemm& problem, Groups groups, GroupedAlong along, Workspace workspace,

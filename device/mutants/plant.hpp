@@ -3,13 +3,13 @@
 
 #include <cfloat>
 
-#include "host/launcher.hpp"
-#include "mutants/catalogue.hpp"
-#include "ops/library.hpp"
-#include "steps/production.hpp"
+#include "device/host/launcher.hpp"
+#include "device/mutants/catalogue.hpp"
+#include "device/mutants/sites.hpp"
+#include "device/steps/production.hpp"
 
 #ifdef __CUDACC__
-#include "cuda/launcher.cuh"
+#include "device/cuda/launcher.cuh"
 #endif
 
 namespace fp4check::device::mutants {
@@ -25,138 +25,6 @@ struct StepsFor : ProductionSteps {
 using Bf16Steps = StepsFor<FloatType::bf16>;
 using F32Steps = StepsFor<FloatType::f32>;
 
-// The kernels that a bug can be planted in.
-namespace in {
-
-struct Amax {
-  static constexpr const char* kOp = "amax";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.amax = Built::amax;
-  }
-};
-
-struct Quantize {
-  static constexpr const char* kOp = "quantize";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.quantize = Built::quantize;
-  }
-};
-
-struct Dequantize {
-  static constexpr const char* kOp = "dequantize";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.dequantize = Built::dequantize;
-  }
-};
-
-struct ConvertScales {
-  static constexpr const char* kOp = "convert_scales";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.convert_scales = Built::convert_scales;
-  }
-};
-
-struct GroupedAmax {
-  static constexpr const char* kOp = "grouped_amax";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.grouped_amax = Built::grouped_amax;
-  }
-};
-
-struct GroupedQuantize {
-  static constexpr const char* kOp = "grouped_quantize";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.grouped_quantize = Built::grouped_quantize;
-  }
-};
-
-struct GroupedDequantize {
-  static constexpr const char* kOp = "grouped_dequantize";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.grouped_dequantize = Built::grouped_dequantize;
-  }
-};
-
-struct GroupOffsets {
-  static constexpr const char* kOp = "group_offsets";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.group_offsets = Built::group_offsets;
-  }
-};
-
-struct RecipeAmax {
-  static constexpr const char* kOp = "quantize";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.recipe_amax = Built::recipe_amax;
-  }
-};
-
-struct Recipe {
-  static constexpr const char* kOp = "quantize";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.recipe_quantize = Built::recipe_quantize;
-  }
-};
-
-struct GroupedRecipe : Recipe {
-  static constexpr const char* kOp = "grouped_quantize";
-};
-
-struct Gemm {
-  static constexpr const char* kOp = "gemm";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.plan_gemm = Built::plan_gemm;
-    entry.gemm = Built::gemm;
-  }
-};
-
-struct GroupedGemm {
-  static constexpr const char* kOp = "grouped_gemm";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.plan_grouped_gemm = Built::plan_grouped_gemm;
-    entry.grouped_gemm = Built::grouped_gemm;
-  }
-};
-
-struct Swiglu {
-  static constexpr const char* kOp = "swiglu_quantize";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.swiglu_quantize = Built::swiglu_quantize;
-  }
-};
-
-struct AllGatherGemm {
-  static constexpr const char* kOp = "all_gather_gemm";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.plan_all_gather_gemm = Built::plan_all_gather_gemm;
-    entry.all_gather_gemm = Built::all_gather_gemm;
-  }
-};
-
-struct LinearsAllGather {
-  static constexpr const char* kOp = "linear";
-  template <class Built>
-  static void install(EntryPoints& entry) {
-    entry.all_gather = Built::all_gather;
-  }
-};
-
-}  // namespace in
-
 #ifdef __CUDACC__
 template <class Steps>
 struct LauncherWithoutCublasLt : CudaLauncher<Steps> {
@@ -169,20 +37,34 @@ struct LauncherWithoutCublasLt : CudaLauncher<Steps> {
 
 // A GEMM writes every float type, and makes an NVFP4 output from FP32.
 inline const char* claims_of_build(std::string_view op, FloatType type) {
-  if (op == "convert_scales" || op == "group_offsets" || op == "swiglu_quantize" || op == "linear") return "";
+  if (op == "convert_scales" || op == "group_offsets" || op == "linear") return "";
   if (op.ends_with("gemm")) return type == FloatType::f32 ? "" : "dtype=f32,bf16,f16";
   return type == FloatType::f32 ? "dtype=f32" : type == FloatType::f16 ? "dtype=f16" : "dtype=bf16";
 }
 
-template <class Steps, class Site>
-bool plant(const Bug& bug) {
-  PlantedBug& planted = add_bug(bug, Site::kOp);
-  if (std::is_base_of_v<in::Recipe, Site> || std::is_base_of_v<in::RecipeAmax, Site>)
-    planted.built_for.clear();
-  planted.built_for += claims_of_build(Site::kOp, Steps::kBuiltType);
-  Site::template install<Library<Steps, HostLauncher>>(planted.host);
+template <class Op, class Steps, class Launcher>
+struct Rebuilt {
+  template <class Original, class... Arguments>
+  auto operator()(Original /*original*/, const Arguments&... arguments) const {
+    return Op::template run<Steps, Launcher>(arguments...);
+  }
+};
+
+template <class Op, class Steps, class Launcher>
+void rebuild(Library& library) {
+  library.replace<Op, Rebuilt<Op, Steps, Launcher>>();
+  if constexpr (requires { typename Op::Plan; }) rebuild<typename Op::Plan, Steps, Launcher>(library);
+}
+
+// The bug lies in the function `Op`, and the cases of `op` must catch it.
+template <class Steps, class Op>
+bool plant(const char* op, const Bug& bug) {
+  PlantedBug& planted = add_bug(bug, op);
+  if (std::is_same_v<Op, RecipeQuantizeOp> || std::is_same_v<Op, RecipeAmaxOp>) planted.built_for.clear();
+  if (!std::is_same_v<Op, ActivationQuantizeOp>) planted.built_for += claims_of_build(op, Steps::kBuiltType);
+  rebuild<Op, Steps, HostLauncher>(*planted.host);
 #ifdef __CUDACC__
-  Site::template install<Library<Steps, LauncherWithoutCublasLt<Steps>>>(planted.cuda);
+  rebuild<Op, Steps, LauncherWithoutCublasLt<Steps>>(*planted.cuda);
 #endif
   return true;
 }

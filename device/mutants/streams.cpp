@@ -1,5 +1,5 @@
 // Bugs in how a launch uses its stream. Only a GPU can show them.
-#include "mutants/wrap.hpp"
+#include "device/mutants/wrap.hpp"
 
 #ifdef FP4CHECK_HAVE_CUDA
 #include <cuda_runtime_api.h>
@@ -40,21 +40,21 @@ void wait_for(Stream /*stream*/) {}
 void allocate_and_free() {}
 #endif
 
-const bool default_stream = wrap<&EntryPoints::dequantize>(
+const bool default_stream = wrap<DequantizeOp>(
     "dequantize",
     {"default-stream", "stream", "it is launched on the default stream", "repeat", "", Needs::gpu},
     [](auto dequantize, const ConstNvfp4Matrix& in, const Matrix& y, Stream /*stream*/) {
       return dequantize(in, y, nullptr);
     });
 
-const bool synchronizes = wrap<&EntryPoints::group_offsets>(
+const bool synchronizes = wrap<GroupOffsetsOp>(
     "group_offsets", {"synchronizes", "stream", "the launch waits for its stream", "graph", "", Needs::gpu},
     [](auto group_offsets, const GroupCounts& counts, const GroupOffsets& offsets, Stream stream) {
       wait_for(stream);
       return group_offsets(counts, offsets, stream);
     });
 
-const bool allocates = wrap<&EntryPoints::gemm>(
+const bool allocates = wrap<GemmOp>(
     "gemm", {"allocates", "stream", "the launch allocates its scratch memory", "graph", "", Needs::gpu},
     [](auto gemm, const Gemm& problem, Workspace workspace, Stream stream) {
       allocate_and_free();
@@ -62,15 +62,15 @@ const bool allocates = wrap<&EntryPoints::gemm>(
     });
 
 const bool amax_frozen =
-    wrap<&EntryPoints::quantize>("quantize",
-                                 {"amax-frozen", "stale-state", "a graph keeps the amax of its capture",
-                                  "graph", "global_source=calibrated", Needs::gpu},
-                                 [](auto quantize, const ConstMatrix& x, Nvfp4Matrix out, Stream stream) {
-                                   out.amax = frozen_at_capture(out.amax, sizeof(float), stream);
-                                   return quantize(x, out, stream);
-                                 });
+    wrap<QuantizeOp>("quantize",
+                     {"amax-frozen", "stale-state", "a graph keeps the amax of its capture", "graph",
+                      "global_source=calibrated", Needs::gpu},
+                     [](auto quantize, const ConstMatrix& x, Nvfp4Matrix out, Stream stream) {
+                       out.amax = frozen_at_capture(out.amax, sizeof(float), stream);
+                       return quantize(x, out, stream);
+                     });
 
-const bool offsets_frozen = wrap<&EntryPoints::grouped_dequantize>(
+const bool offsets_frozen = wrap<GroupedDequantizeOp>(
     "grouped_dequantize",
     {"offsets-frozen", "stale-state", "a graph keeps the offsets of its capture", "graph", "", Needs::gpu},
     [](auto dequantize, const ConstNvfp4Matrix& in, Groups groups, const Matrix& y, Workspace workspace,
@@ -80,7 +80,7 @@ const bool offsets_frozen = wrap<&EntryPoints::grouped_dequantize>(
       return dequantize(in, groups, y, workspace, stream);
     });
 
-const bool random_state_frozen = wrap<&EntryPoints::recipe_quantize>(
+const bool random_state_frozen = wrap<RecipeQuantizeOp>(
     "quantize",
     {"random-state-frozen", "stale-state", "a graph draws from a copy of the random state of its capture",
      "graph", "orientation=rowwise,both stochastic=te,cvt_rs", Needs::gpu},
@@ -93,7 +93,7 @@ const bool random_state_frozen = wrap<&EntryPoints::recipe_quantize>(
       return status.ok() ? quantize(x, groups, recipe, out, workspace, stream) : status;
     });
 
-const bool alpha_frozen = wrap<&EntryPoints::gemm>(
+const bool alpha_frozen = wrap<GemmOp>(
     "gemm",
     {"alpha-frozen", "stale-state", "a graph keeps the alpha of its capture", "graph", "", Needs::gpu},
     [](auto gemm, Gemm problem, Workspace workspace, Stream stream) {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plugin/call.hpp"
+#include "device/plugin/call.hpp"
 
 namespace fp4check::device {
 
@@ -24,18 +24,26 @@ fp4check_status adapt(const fp4check_call* raw) {
 inline constexpr const char* kAnyOffsets =
     " offsets=given,none offsets_type=i32,i64 offsets_unit=rows,elements bad_offsets=no,yes groups_max=1024";
 
+inline constexpr const char* kAnyLayout = " scale_layout=linear,128x4,8x4";
+inline constexpr const char* kAnyScaleOffsets = " scale_offsets=packed,flashinfer";
 inline constexpr const char* kAnyScaleMax = " scale_max=largest,256,448,65536";
 
-// Whether a call of quantize asks for more than rowwise rounding to nearest.
-bool needs_recipe(const Call& call);
-Status launch_recipe(const Call& call, bool grouped);
-Recipe recipe_of(const Call& call);
-RecipeOutputs recipe_outputs_of(const Call& call, bool grouped);
+// Every format and layout.
+std::string any_format();
+// The widest tile, in elements.
+std::string tile_claim(TileShape shape, int elements_per_column);
+// For a call on groups of the rows of its shape.
+std::size_t grouped_workspace(const fp4check_call* raw);
 
-// Claims the order of summation of a GEMM that runs by `plan`.
-void state_order(const fp4check_call* raw, const GemmPlan& plan);
+// The library picks vector accesses by the addresses it is given, so an alignment claim forces a tactic.
+// `aligned` has the claims of the tactic of that name.
+void add_for_both_alignments(const std::string& claims, const char* aligned, fp4check_kernel entry,
+                             std::vector<Adapter>& adapters);
 
 void add_quantize_adapters(std::vector<Adapter>& adapters);
+void add_dequantize_adapters(std::vector<Adapter>& adapters);
+void add_group_adapters(std::vector<Adapter>& adapters);
+void add_activation_adapters(std::vector<Adapter>& adapters);
 void add_gemm_adapters(std::vector<Adapter>& adapters);
 void add_parallel_adapters(std::vector<Adapter>& adapters);
 void add_cublasmp_adapters(std::vector<Adapter>& adapters);

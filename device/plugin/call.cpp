@@ -1,4 +1,4 @@
-#include "plugin/call.hpp"
+#include "device/plugin/call.hpp"
 
 #include <charconv>
 
@@ -40,6 +40,13 @@ Groups Call::groups_without_report() const {
   unreported.status =
       reinterpret_cast<std::uint32_t*>(static_cast<char*>(call_->workspace) + call_->workspace_bytes) - 1;
   return unreported;
+}
+
+ScaleType Call::scale_type() const {
+  for (const BlockFormat& format : kBlockFormats) {
+    if (option("scale_type") == format.name) return format.id;
+  }
+  return static_cast<ScaleType>(std::size(kBlockFormats));  // The op refuses it.
 }
 
 // 0 for `largest`.

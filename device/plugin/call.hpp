@@ -4,8 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "device/plugin/library.hpp"
+#include "fp4check/device/grouped.hpp"
 #include "fp4check/plugin.h"
-#include "plugin/entry_points.hpp"
 
 namespace fp4check::device {
 
@@ -13,8 +14,10 @@ class Call {
  public:
   explicit Call(const fp4check_call* call) : call_(call) {}
 
-  [[nodiscard]] const EntryPoints& library() const {
-    return *static_cast<const EntryPoints*>(call_->context);
+  [[nodiscard]] const Library& library() const { return *static_cast<const Library*>(call_->context); }
+  template <class Op>
+  [[nodiscard]] Function<Op> function() const {
+    return library().function<Op>();
   }
   [[nodiscard]] const fp4check_call& raw() const { return *call_; }
   [[nodiscard]] Stream stream() const { return static_cast<Stream>(call_->stream); }
@@ -53,7 +56,7 @@ class Call {
             2 * data.cols,
             data.row_stride,
             scales<Byte>(prefix + "scales" + suffix),
-            option("scale_type") == "ue5m3" ? ScaleType::ue5m3 : ScaleType::e4m3,
+            scale_type(),
             amax,
             option("global_scope") == "row",
             scale_max()};
@@ -65,13 +68,14 @@ class Call {
     matrix.rows = rows;
     matrix.cols = cols;
     matrix.row_stride = cols / 2;
-    matrix.scales.row_stride = cols / 16;
+    matrix.scales.row_stride = cols / kBlockSize;
   }
 
   [[nodiscard]] ScaleLayout layout(const char* key) const;
   [[nodiscard]] Groups groups() const;
   // An op reports a bad group once, so of two calls that judge the offsets, one reports into the workspace.
   [[nodiscard]] Groups groups_without_report() const;
+  [[nodiscard]] ScaleType scale_type() const;
   [[nodiscard]] float scale_max() const;
   // Dimension `index` of the `shape` option.
   [[nodiscard]] std::int64_t dimension(int index) const;

@@ -1,13 +1,17 @@
-#include "plugin/kernels.hpp"
+#include "device/plugin/kernels.hpp"
 
-#include "plugin/adapters.hpp"
+#include "device/plugin/adapters.hpp"
 
 namespace fp4check::device {
 
-std::vector<fp4check_kernel> kernels_over(const EntryPoints& library, fp4check_backend backend) {
+std::vector<fp4check_kernel> kernels_over(const Library& library) {
+  const fp4check_backend backend = library.backend();
   static const std::vector<Adapter> adapters = [] {
     std::vector<Adapter> all;
     add_quantize_adapters(all);
+    add_dequantize_adapters(all);
+    add_group_adapters(all);
+    add_activation_adapters(all);
     add_gemm_adapters(all);
     add_parallel_adapters(all);
     add_cublasmp_adapters(all);
@@ -30,9 +34,9 @@ std::vector<fp4check_kernel> kernels_over(const EntryPoints& library, fp4check_b
 
 const fp4check_plugin& production_plugin() {
   static const std::vector<fp4check_kernel> kernels = [] {
-    std::vector<fp4check_kernel> all = kernels_over(host_entry_points(), FP4CHECK_HOST);
+    std::vector<fp4check_kernel> all = kernels_over(production_library(FP4CHECK_HOST));
 #ifdef FP4CHECK_HAVE_CUDA
-    const std::vector<fp4check_kernel> on_gpu = kernels_over(cuda_entry_points(), FP4CHECK_CUDA);
+    const std::vector<fp4check_kernel> on_gpu = kernels_over(production_library(FP4CHECK_CUDA));
     all.insert(all.end(), on_gpu.begin(), on_gpu.end());
 #endif
     return all;

@@ -1,8 +1,8 @@
 // BF16, FP16 and FP32 elements, as they lie in 32-bit words.
 #pragma once
 
+#include "device/steps/memory.hpp"
 #include "fp4check/device/types.hpp"
-#include "steps/memory.hpp"
 
 namespace fp4check::device {
 

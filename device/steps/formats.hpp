@@ -1,16 +1,19 @@
 // Steps that convert to and from E2M1 and the two scale formats.
 #pragma once
 
-#include "steps/floats.hpp"
+#include "device/steps/floats.hpp"
 
-#if defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH_FAMILY_SPECIFIC__ >= 1000
+// CUDA 12.8 has only the macros for single targets.
+#if (defined(__CUDA_ARCH_FAMILY_SPECIFIC__) && __CUDA_ARCH_FAMILY_SPECIFIC__ >= 1000) || \
+    defined(__CUDA_ARCH_FEAT_SM100_ALL) || defined(__CUDA_ARCH_FEAT_SM101_ALL) ||        \
+    defined(__CUDA_ARCH_FEAT_SM120_ALL)
 #define FP4CHECK_NATIVE_E2M1
-#include "steps/e2m1_sm100.cuh"
+#include "device/steps/e2m1_sm100.cuh"
 #endif
 
 namespace fp4check::device {
 
-// Both scale formats have three mantissa bits, so one record, read at run time, covers them.
+// What kernels read of a format at run time. Its scales have three mantissa bits.
 struct ScaleFormat {
   float largest;
   float smallest_normal;
@@ -20,22 +23,24 @@ struct ScaleFormat {
   float inverse_full_range;
 };
 
-FP4CHECK_STEP constexpr ScaleFormat format_of(ScaleType type) {
-  return type == ScaleType::e4m3 ? ScaleFormat{448, 0x1p-6F, 0x1p120F, 0x7F, 2688, 1.0F / 2688}
-                                 : ScaleFormat{114688, 0x1p-14F, 0x1p112F, 0xFF, 688128, 1.0F / 688128};
-}
-
-// `scale_max` is M, or 0 for the type's largest value. Scales still saturate at that largest value.
-FP4CHECK_STEP constexpr ScaleFormat format_of(ScaleType type, float scale_max) {
-  ScaleFormat format = format_of(type);
-  if (scale_max == 0) return format;
-  format.full_range = 6 * scale_max;
-  format.inverse_full_range = 1 / format.full_range;
-  return format;
+// `scale_max` is M, or 0 for the type's largest value. Scales still saturate at that largest value. All is
+// zero for an unknown type.
+constexpr ScaleFormat format_of(ScaleType type, float scale_max = 0) {
+  for (const BlockFormat& format : kBlockFormats) {
+    if (format.id != type) continue;
+    const float range = format.largest_element * (scale_max != 0 ? scale_max : format.largest_scale);
+    return {format.largest_scale,
+            format.smallest_normal_scale,
+            format.smallest_normal_scale * 0x1p126F,
+            format.scale_mask,
+            range,
+            1 / range};
+  }
+  return {};
 }
 
 template <class Byte>
-FP4CHECK_STEP constexpr ScaleFormat format_of(const BasicNvfp4Matrix<Byte>& matrix) {
+constexpr ScaleFormat format_of(const BasicNvfp4Matrix<Byte>& matrix) {
   return format_of(matrix.scale_type, matrix.scale_max);
 }
 

@@ -1,8 +1,8 @@
 // Steps of the GEMMs. Each operator is one rounding, in the order written.
 #pragma once
 
-#include "steps/formats.hpp"
-#include "steps/packed_operands.hpp"
+#include "device/steps/formats.hpp"
+#include "device/steps/packed_operands.hpp"
 
 namespace fp4check::device {
 
@@ -23,7 +23,7 @@ struct GemmSteps {
   // Which heights to compile the `hopper` kernel for; the others report `unsupported`.
   static constexpr bool builds_band_height(int /*height*/) { return true; }
 
-  static FP4CHECK_STEP std::int64_t blocks_in_row(std::int64_t k) { return k >> 4; }
+  static FP4CHECK_STEP std::int64_t blocks_in_row(std::int64_t k) { return k >> kBlockShift; }
 
   // What is not loaded is packed as zero.
   static FP4CHECK_STEP bool loads_block(std::int64_t row, std::int64_t rows, std::int64_t block,

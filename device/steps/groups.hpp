@@ -1,8 +1,8 @@
 // Steps that read and judge group offsets, and find a band's group.
 #pragma once
 
+#include "device/steps/indexing.hpp"
 #include "fp4check/device/grouped.hpp"
-#include "steps/indexing.hpp"
 
 namespace fp4check::device {
 

@@ -1,7 +1,7 @@
 // Steps that say which rows and columns a thread works on, and where they lie in memory.
 #pragma once
 
-#include "steps/floats.hpp"
+#include "device/steps/floats.hpp"
 
 namespace fp4check::device {
 

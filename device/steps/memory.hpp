@@ -3,7 +3,7 @@
 
 #include <type_traits>
 
-#include "steps/primitives.hpp"
+#include "device/steps/primitives.hpp"
 
 namespace fp4check::device {
 

@@ -6,7 +6,7 @@
 // block of a row, with a single scale.
 #pragma once
 
-#include "steps/floats.hpp"
+#include "device/steps/floats.hpp"
 
 namespace fp4check::device {
 

@@ -1,7 +1,7 @@
 // Steps that place one rank's part of a gathered matrix.
 #pragma once
 
-#include "steps/indexing.hpp"
+#include "device/steps/indexing.hpp"
 
 namespace fp4check::device {
 

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "device/steps/block_formats.hpp"
+
 #ifdef __CUDACC__
 #define FP4CHECK_STEP __host__ __device__ __forceinline__
 #else
@@ -21,7 +23,6 @@
 
 namespace fp4check::device {
 
-inline constexpr int kBlockSize = 16;
 inline constexpr int kTileThreads = 256;
 inline constexpr std::uint32_t kSignBit = 0x80000000;
 inline constexpr std::uint32_t kExponentBits = 0x7F800000;

@@ -1,12 +1,12 @@
 // Every kernel is a template over a struct of small named steps. These are the ones we ship.
 #pragma once
 
-#include "steps/gemm.hpp"
-#include "steps/groups.hpp"
-#include "steps/parallel.hpp"
-#include "steps/recipe.hpp"
-#include "steps/scaling.hpp"
-#include "steps/swiglu.hpp"
+#include "device/steps/activations.hpp"
+#include "device/steps/gemm.hpp"
+#include "device/steps/groups.hpp"
+#include "device/steps/parallel.hpp"
+#include "device/steps/recipe.hpp"
+#include "device/steps/scaling.hpp"
 
 namespace fp4check::device {
 
@@ -18,7 +18,7 @@ struct ProductionSteps : FormatSteps,
                          GroupSteps,
                          GemmSteps,
                          ParallelSteps,
-                         SwigluSteps {
+                         ActivationSteps {
   // Which instantiations to compile; the others report `unsupported`.
   static constexpr bool builds(FloatType /*type*/, bool /*aligned*/) { return true; }
 

@@ -1,8 +1,8 @@
 // Steps of the training recipe. Each operator is one rounding, in the order written.
 #pragma once
 
-#include "steps/scaling.hpp"
-#include "steps/stochastic.hpp"
+#include "device/steps/scaling.hpp"
+#include "device/steps/stochastic.hpp"
 
 namespace fp4check::device {
 

@@ -3,7 +3,7 @@
 
 #include <cfloat>
 
-#include "steps/formats.hpp"
+#include "device/steps/formats.hpp"
 
 namespace fp4check::device {
 

@@ -1,10 +1,11 @@
 // Steps that draw random bits, and round to E2M1 with them.
 #pragma once
 
+#include "device/steps/formats.hpp"
 #include "fp4check/device/recipe.hpp"
-#include "steps/formats.hpp"
 
-#if defined(__CUDA_ARCH_SPECIFIC__) && (__CUDA_ARCH_SPECIFIC__ == 1000 || __CUDA_ARCH_SPECIFIC__ == 1030)
+#if defined(__CUDA_ARCH_FEAT_SM100_ALL) || \
+    (defined(__CUDA_ARCH_SPECIFIC__) && (__CUDA_ARCH_SPECIFIC__ == 1000 || __CUDA_ARCH_SPECIFIC__ == 1030))
 #define FP4CHECK_NATIVE_CVT_RS
 #endif
 
@@ -53,7 +54,8 @@ struct StochasticSteps {
   // Of the block whose first element is x[row, col], in a matrix of `cols` columns.
   static FP4CHECK_STEP std::uint64_t block_number(bool columnwise, std::int64_t row, std::int64_t col,
                                                   std::int64_t cols) {
-    return columnwise ? (std::uint64_t{1} << 63) + (row >> 4) * cols + col : row * (cols >> 4) + (col >> 4);
+    return columnwise ? (std::uint64_t{1} << 63) + (row >> kBlockShift) * cols + col
+                      : row * (cols >> kBlockShift) + (col >> kBlockShift);
   }
 
   static FP4CHECK_STEP RandomState read_random_state(const std::uint64_t* state) {

@@ -11,12 +11,12 @@ namespace fp4check {
 namespace {
 
 constexpr std::int64_t kLargestFile = 2 << 20;
-constexpr std::size_t kDeepestNesting = 16;
-constexpr std::int64_t kMostValues = 200'000;
+constexpr std::size_t kDeepestYaml = 16;
+constexpr std::int64_t kMostYamlValues = 200'000;
 constexpr std::int64_t kBytesPerValue = 64;
 
 // Counts values as a reader will meet them, so an alias as all that it stands for, and long text as several.
-class LimitWatcher : public YAML::EventHandler {
+class YamlLimitWatcher : public YAML::EventHandler {
  public:
   // yaml-cpp finds empty documents without end at a stray comma.
   void OnDocumentStart(const YAML::Mark& mark) override {
@@ -37,8 +37,8 @@ class LimitWatcher : public YAML::EventHandler {
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value /*style*/) override {
     open_.emplace_back(anchor, values_);
-    if (open_.size() > kDeepestNesting)
-      throw YAML::ParserException(mark, fmt::format("it nests more than {} deep", kDeepestNesting));
+    if (open_.size() > kDeepestYaml)
+      throw YAML::ParserException(mark, fmt::format("it nests more than {} deep", kDeepestYaml));
     add(mark, 1);
   }
   void OnSequenceEnd() override {
@@ -54,9 +54,9 @@ class LimitWatcher : public YAML::EventHandler {
  private:
   void add(const YAML::Mark& mark, std::int64_t count) {
     values_ += count;
-    if (values_ <= kMostValues) return;
+    if (values_ <= kMostYamlValues) return;
     throw YAML::ParserException(mark,
-                                fmt::format("it has more than {} values, aliases included", kMostValues));
+                                fmt::format("it has more than {} values, aliases included", kMostYamlValues));
   }
 
   int last_document_ = -1;
@@ -84,7 +84,7 @@ YamlFile::YamlFile(const std::filesystem::path& path) : name_(path.string()) {
   try {
     std::istringstream stream(text);
     YAML::Parser parser(stream);
-    for (LimitWatcher watcher; parser.HandleNextDocument(watcher);) {
+    for (YamlLimitWatcher watcher; parser.HandleNextDocument(watcher);) {
     }
     documents_ = YAML::LoadAll(text);
   } catch (const YAML::Exception& error) {

@@ -57,7 +57,7 @@ struct Trial {
   [[nodiscard]] Outcome judge_against(const Launch& earlier, const Launch& launch) const;
 };
 
-// The checks. docs/checks.md says what each does and catches.
+// The checks. docs/reference/checks.md says what each does and catches.
 Outcome check_exact(const Trial& trial);
 Outcome check_memory(const Trial& trial);
 Outcome check_repeat(const Trial& trial);

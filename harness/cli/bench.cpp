@@ -4,7 +4,7 @@
 #include "cli/narrator.hpp"
 #include "cli/run_facts.hpp"
 #include "cli/selection.hpp"
-#include "plugin/kernels.hpp"
+#include "device/plugin/kernels.hpp"
 #include "reports/formats.hpp"
 #include "runner/supervisor.hpp"
 #include "util/files.hpp"

@@ -36,6 +36,10 @@ void print_findings(const MutationReport& report, const std::filesystem::path& f
 }  // namespace
 
 Exit mutants_command(const RunArguments& arguments, const Strings& bug_globs) {
+  if (device::mutants::catalogue().empty())
+    reject(
+        "this build leaves out the planted bugs; build them with ./build.sh build, or with "
+        "FP4CHECK_MUTANTS=ON");
   const RunFacts facts(arguments);
   MutationPlan plan{arguments.plan, {}, bug_globs};
   const CaseSelection all_tiers{.own_folder = arguments.selection.own_folder,

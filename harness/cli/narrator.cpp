@@ -35,8 +35,9 @@ void Narrator::started(const Setup& setup) {
   report_.machine.insert(setup.facts.begin(), setup.facts.end());
   report_.kernels = setup.kernels;
   const std::string detail = setup.facts.contains("gpu") ? setup.facts.at("gpu") : setup.why_not_cuda;
-  fmt::print("backend: {}{}; {} cases, seed {}\n", setup.facts.at("backend"),
-             detail.empty() ? "" : " (" + detail + ")", arguments_.plan.cases.size(), arguments_.plan.seed);
+  fmt::print("backend: {}{}; {}, seed {}\n", setup.facts.at("backend"),
+             detail.empty() ? "" : " (" + detail + ")", counted(std::ssize(arguments_.plan.cases), "case"),
+             arguments_.plan.seed);
   if (setup.facts.contains("ranks")) fmt::print("ranks: {}\n", setup.facts.at("ranks"));
   const std::vector<LeftOut>& left_out = report_.left_out;
   for (std::size_t i = 0; i < std::min(left_out.size(), kMostLeftOutShown); ++i)

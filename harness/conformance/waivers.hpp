@@ -1,4 +1,4 @@
-// Known failures that do not fail a run. docs/reports.md gives the format.
+// Known failures that do not fail a run. docs/reference/reports.md gives the format.
 #pragma once
 
 #include <filesystem>

@@ -9,7 +9,7 @@
 namespace fp4check {
 namespace {
 
-// With these, every sum is exact in any order, by the rules of docs/gemm-numerics.md.
+// With these, every sum is exact in any order, by the rules of docs/reference/gemm-numerics.md.
 const Strings& determined_patterns() {
   static const Strings names{"one_binade", "small_scales", "one_hot", "special_scales", "largest", "zeros"};
   return names;

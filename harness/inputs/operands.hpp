@@ -1,4 +1,4 @@
-// Generators of a GEMM's operands and epilogue terms. docs/cases.md says what each pattern is for.
+// Generators of a GEMM's operands and epilogue terms. docs/reference/cases.md says what each pattern is for.
 #pragma once
 
 #include <optional>

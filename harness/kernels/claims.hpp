@@ -1,4 +1,4 @@
-// What a kernel says that it can do, and how. docs/kernels.md lists the claims.
+// What a kernel says that it can do, and how. docs/reference/kernels.md lists the claims.
 #pragma once
 
 #include "cases/tile_shape.hpp"

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "device/plugin/kernels.hpp"
 #include "op/shared_options.hpp"
-#include "plugin/kernels.hpp"
 #include "runner/supervisor.hpp"
 #include "util/errors.hpp"
 

@@ -1,7 +1,7 @@
 // Runs the planted bugs, and judges whether the suite caught each as it should.
 #pragma once
 
-#include "mutants/catalogue.hpp"
+#include "device/mutants/catalogue.hpp"
 #include "reports/report.hpp"
 
 namespace fp4check {

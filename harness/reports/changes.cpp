@@ -63,7 +63,8 @@ void add_conditions(const Report& before, const Report& after, Strings& lines) {
 
 void add_lost_claims(const Report& before, const Report& after, Strings& lines) {
   std::map<KernelName, ConformanceLevel> now;
-  for (const KernelConformance& standing : conformance_of(after)) now[standing.kernel] = standing.overall;
+  for (const KernelConformance& conformance : conformance_of(after))
+    now[conformance.kernel] = conformance.overall;
   for (const KernelConformance& old : conformance_of(before)) {
     const ConformanceLevel::State state = now[old.kernel].state;
     if (old.overall.state == ConformanceLevel::State::conforms && state != ConformanceLevel::State::conforms)

@@ -57,7 +57,7 @@ void count(std::span<const Result> results, const CaseFacts& test, const Facts& 
 }
 
 // `required` is 0 where no conformance can be claimed.
-ConformanceLevel standing_of(const Counts& counts, std::int64_t required) {
+ConformanceLevel level_of(const Counts& counts, std::int64_t required) {
   const bool is_whole = required > 0 && counts.settled == required && counts.passed_a_must;
   const State state = counts.failed > 0    ? State::failed
                       : counts.waived > 0  ? State::waived
@@ -89,20 +89,20 @@ std::vector<KernelConformance> conformance_of(const Report& report) {
   }
   const bool may_claim =
       report.machine.contains("gpu") && entry_of(report.run, "seed") == std::to_string(report.required.seed);
-  std::vector<KernelConformance> standings;
+  std::vector<KernelConformance> all;
   for (const KernelName& kernel : report.kernels) {
     if (!counts.contains(kernel)) continue;
     CountsByFeature& own = counts[kernel];
     const Requirement& required = entry_of(report.required.ops, kernel.op);
-    KernelConformance& standing = standings.emplace_back(
-        KernelConformance{kernel, standing_of(own[kOverall], may_claim ? required.cases : 0)});
+    KernelConformance& conformance =
+        all.emplace_back(KernelConformance{kernel, level_of(own[kOverall], may_claim ? required.cases : 0)});
     for (const auto& [feature, cases] : required.features) own.try_emplace(feature);
     own.erase(kOverall);
     for (const auto& [feature, of_feature] : own)
-      standing.features[feature] =
-          standing_of(of_feature, may_claim ? entry_of(required.features, feature) : 0);
+      conformance.features[feature] =
+          level_of(of_feature, may_claim ? entry_of(required.features, feature) : 0);
   }
-  return standings;
+  return all;
 }
 
 }  // namespace fp4check

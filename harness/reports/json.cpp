@@ -31,20 +31,20 @@ Json outcomes_of(std::span<const Result> results) {
   return outcomes;
 }
 
-Json json_of(const ConformanceLevel& standing) {
-  return {{"state", name_of(standing.state)}, {"passed", standing.passed}, {"failed", standing.failed}};
+Json json_of(const ConformanceLevel& level) {
+  return {{"state", name_of(level.state)}, {"passed", level.passed}, {"failed", level.failed}};
 }
 
 Json kernels_of(const Report& report) {
-  std::map<KernelName, KernelConformance> standings;
-  for (KernelConformance& standing : conformance_of(report)) standings[standing.kernel] = standing;
+  std::map<KernelName, KernelConformance> by_kernel;
+  for (KernelConformance& own : conformance_of(report)) by_kernel[own.kernel] = own;
   Json kernels = Json::array();
   for (const KernelName& kernel : report.kernels) {
-    Json& json = kernels.emplace_back(json_of(standings[kernel].overall));
+    Json& json = kernels.emplace_back(json_of(by_kernel[kernel].overall));
     json.update(
         {{"op", kernel.op}, {"name", kernel.label}, {"claims", kernel.claims}, {"features", Json::object()}});
-    for (const auto& [feature, standing] : standings[kernel].features)
-      json["features"][feature] = json_of(standing);
+    for (const auto& [feature, level] : by_kernel[kernel].features)
+      json["features"][feature] = json_of(level);
   }
   return kernels;
 }

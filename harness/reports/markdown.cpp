@@ -11,10 +11,10 @@ namespace {
 constexpr std::size_t kMostListed = 100;
 
 // Where a kernel stands otherwise with a feature than overall.
-std::string exceptions_of(const KernelConformance& standing) {
+std::string exceptions_of(const KernelConformance& conformance) {
   std::map<ConformanceLevel::State, Strings> by_state;
-  for (const auto& [feature, own] : standing.features) {
-    if (own.state != standing.overall.state) by_state[own.state].push_back(feature);
+  for (const auto& [feature, own] : conformance.features) {
+    if (own.state != conformance.overall.state) by_state[own.state].push_back(feature);
   }
   Strings parts;
   for (const auto& [state, features] : by_state) parts.push_back(name_of(state) + ": " + join(features, " "));
@@ -25,14 +25,15 @@ std::string kernel_table(const Report& report) {
   std::map<KernelName, std::map<std::string, Tally>> tallies;
   for (const Result& result : report.results)
     tallies[{op_of(result), result.kernel}][result.check].add(result.status);
-  Strings titles{"op", "kernel", "standing"};
+  Strings titles{"op", "kernel", "conformance"};
   titles.insert(titles.end(), kCheckNames.begin(), kCheckNames.end());
   titles.emplace_back("features that stand otherwise");
   std::string text = markdown_header(titles);
-  for (const KernelConformance& standing : conformance_of(report)) {
-    Strings cells{standing.kernel.op, standing.kernel.label, name_of(standing.overall.state)};
-    for (const std::string& check : kCheckNames) cells.push_back(tallies[standing.kernel][check].in_words());
-    cells.push_back(exceptions_of(standing));
+  for (const KernelConformance& conformance : conformance_of(report)) {
+    Strings cells{conformance.kernel.op, conformance.kernel.label, name_of(conformance.overall.state)};
+    for (const std::string& check : kCheckNames)
+      cells.push_back(tallies[conformance.kernel][check].in_words());
+    cells.push_back(exceptions_of(conformance));
     text += markdown_row(cells);
   }
   return text;

@@ -36,11 +36,11 @@ Verdict claim_of(const Report& report, const std::string& sentence) {
   std::size_t ran = 0;
   std::size_t conforming = 0;
   std::set<std::string> ops;
-  for (const KernelConformance& standing : conformance_of(report)) {
-    ran += standing.overall.state != ConformanceLevel::State::not_run ? 1 : 0;
-    if (standing.overall.state != ConformanceLevel::State::conforms) continue;
+  for (const KernelConformance& conformance : conformance_of(report)) {
+    ran += conformance.overall.state != ConformanceLevel::State::not_run ? 1 : 0;
+    if (conformance.overall.state != ConformanceLevel::State::conforms) continue;
     ++conforming;
-    ops.insert(standing.kernel.op);
+    ops.insert(conformance.kernel.op);
   }
   if (conforming == 0) return {Exit::conforming, "passed", sentence + "; no kernel is shown to conform"};
   return {
@@ -110,7 +110,7 @@ Verdict verdict_of(const Report& report) {
     return Verdict{Exit::incomplete, "incomplete", std::move(why)};
   };
   const std::string passed = fmt::format(
-      "{} cases passed{} {}", cases.passed,
+      "{} passed{} {}", counted(cases.passed, "case"),
       cases.waived > 0 ? fmt::format(", and {} failed under a waiver,", cases.waived) : "", where);
   if (report.run.contains("stopped"))
     return incomplete(

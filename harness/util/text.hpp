@@ -21,6 +21,9 @@ Strings split(std::string_view text, std::string_view separators);
 std::string join(const Strings& parts, std::string_view separator);
 bool contains(const Strings& list, std::string_view item);
 
+// "1 case", "2 cases".
+std::string counted(std::int64_t count, std::string_view noun);
+
 std::optional<std::int64_t> parse_count(std::string_view text);
 
 // Whether `typed` differs from `known` only in case, in punctuation, or by one slip of the keyboard.

@@ -1,4 +1,5 @@
-// Where a sum of products can lie, in any order and by any model. docs/gemm-numerics.md has the proof.
+// Where a sum of products can lie, in any order and by any model. docs/reference/gemm-numerics.md has the
+// proof.
 #pragma once
 
 #include <vector>

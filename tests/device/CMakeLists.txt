@@ -1,2 +1,19 @@
 fp4check_add_gtest(device_test PREFIX device LABEL device
-  SOURCES arguments_test.cpp grouped_test.cpp recipe_test.cpp LIBRARIES fp4check_kernels fp4check_harness)
+  SOURCES ops/*/*_test.cpp LIBRARIES fp4check_kernels fp4check_harness fp4check_cublasmp_discovery)
+target_compile_definitions(device_test PRIVATE FP4CHECK_FAKES="$<TARGET_FILE_DIR:fake_cublasmp_0_11_0>")
+
+function(add_fake_cublasmp name)
+  add_library(fake_cublasmp_${name} MODULE ops/chains/fake_cublasmp.cpp)
+  target_compile_definitions(fake_cublasmp_${name} PRIVATE ${ARGN})
+  target_link_libraries(fake_cublasmp_${name} PRIVATE fp4check_build_options)
+  add_dependencies(device_test fake_cublasmp_${name})
+endfunction()
+
+add_fake_cublasmp(0_11_0 VERSION=1100 GETTER_STATUS=0)
+add_fake_cublasmp(0_10_3 VERSION=1003 GETTER_STATUS=0)
+add_fake_cublasmp(failing_getter VERSION=1100 GETTER_STATUS=6)
+add_fake_cublasmp(newer_nccl VERSION=1100 GETTER_STATUS=0 NEEDS_A_NEWER_NCCL)
+add_fake_cublasmp(handle_getter GETTER_TAKES_A_HANDLE)
+add_fake_cublasmp(no_getter)
+
+add_subdirectory(mutants)

@@ -1,32 +1,30 @@
 set(FP4CHECK_VECTORS ${PROJECT_SOURCE_DIR}/../shared/vectors CACHE PATH
   "Dumps whose outputs came from elsewhere, in right/ and wrong/. Their tests are skipped without them")
 
-add_library(broken_kernels MODULE broken_kernels.cpp)
+add_library(broken_kernels MODULE plugins/broken_kernels.cpp)
 target_include_directories(broken_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(broken_kernels PRIVATE fp4check_kernels fp4check_build_options)
 if(FP4CHECK_HAVE_CUDA)
-  target_sources(broken_kernels PRIVATE mischief.cu)
+  target_sources(broken_kernels PRIVATE plugins/mischief.cu)
   fp4check_target_architectures(broken_kernels ${FP4CHECK_BUILT_ARCHITECTURES})
 endif()
 
-add_library(broken_ranks MODULE broken_ranks.cpp)
+add_library(broken_ranks MODULE plugins/broken_ranks.cpp)
 target_link_libraries(broken_ranks PRIVATE fp4check_kernels fp4check_build_options)
 
-add_library(planted_bugs MODULE planted_bugs.cpp)
+add_library(planted_bugs MODULE plugins/planted_bugs.cpp)
 target_link_libraries(planted_bugs PRIVATE fp4check_mutants fp4check_build_options)
 
-add_library(dialect_kernels MODULE dialect_kernels.cpp)
+add_library(dialect_kernels MODULE plugins/dialect_kernels.cpp)
 target_include_directories(dialect_kernels PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(dialect_kernels PRIVATE fp4check_kernels fp4check_build_options)
 if(FP4CHECK_HAVE_CUDA)
-  target_sources(dialect_kernels PRIVATE dialect_kernels_gpu.cu)
+  target_sources(dialect_kernels PRIVATE plugins/dialect_kernels_gpu.cu)
   fp4check_target_architectures(dialect_kernels ${FP4CHECK_BUILT_ARCHITECTURES})
 endif()
 
 fp4check_add_gtest(harness_test PREFIX harness LABEL harness
-  SOURCES broken_kernels_test.cpp cases_test.cpp dumps_test.cpp inputs_test.cpp program.cpp run_test.cpp
-    vectors_test.cpp dialects_test.cpp recipe_test.cpp diagnosis_test.cpp gemm_verdicts_test.cpp mutants_test.cpp
-    fitting_test.cpp ranks_test.cpp round_trip_test.cpp matchers_test.cpp
+  SOURCES support/*.cpp */*_test.cpp ops/*/*_test.cpp
   LIBRARIES fp4check_harness fp4check::gtest OpenMP::OpenMP_CXX)
 add_dependencies(harness_test fp4check broken_kernels dialect_kernels planted_bugs broken_ranks)
 target_compile_definitions(harness_test PRIVATE FP4CHECK_VECTORS="${FP4CHECK_VECTORS}"

@@ -1,15 +1,5 @@
-# The Python package, and through it the reports and the input limits. Each file is one test.
+# The Python package, and through it the reports and the input limits.
 file(GLOB files CONFIGURE_DEPENDS test_*.py)
-set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python FP4CHECK_PROGRAM=$<TARGET_FILE:fp4check> ${share_the_cores})
 foreach(file IN LISTS files)
-  cmake_path(GET file STEM name)
-  string(REPLACE test_ python. name ${name})
-  if(FP4CHECK_PYTHON)
-    find_package(Python REQUIRED COMPONENTS Interpreter)
-    add_test(NAME ${name} COMMAND ${Python_EXECUTABLE} -m pytest -q -rs ${file})
-  else()
-    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "skipped, since FP4CHECK_PYTHON is off")
-  endif()
-  set_tests_properties(${name} PROPERTIES LABELS python SKIP_REGULAR_EXPRESSION "^skipped, since;\n[0-9]+ skipped in"
-    ENVIRONMENT "${environment}")
+  add_pytest(python ${file})
 endforeach()

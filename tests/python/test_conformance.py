@@ -11,22 +11,22 @@ WRONG_FOR_F16 = 'call["global"][0] += call.options["dtype"] == "f16" and call.sh
 SMOKE = ("--tier", "smoke", "--filter", "amax.*")
 
 
-def standing(report, op="amax"):
+def level(report, op="amax"):
     return next(kernel for kernel in report["kernels"] if kernel["op"] == op)
 
 
 def states(report):
-    return {feature: own["state"] for feature, own in standing(report)["features"].items()}
+    return {feature: own["state"] for feature, own in level(report)["features"].items()}
 
 
 def test_a_host_run_claims_nothing_and_a_gpu_run_claims_what_all_ran(shell):
     assert "scope: a host run" in shell.run(*AMAX)
-    assert (shell.report()["verdict"], standing(shell.report())["state"]) == ("passed", "passed")
+    assert (shell.report()["verdict"], level(shell.report())["state"]) == ("passed", "passed")
     report = shell.as_if_on_a_gpu()
     assert report["verdict"] == "conforming" and report["summary"].endswith("within their claims, in amax")
     assert report["scope"][0] == "only the cases that match amax.*"
     assert set(states(report).values()) == {"conforms"}
-    assert standing(report, "quantize")["state"] == "not run"
+    assert level(report, "quantize")["state"] == "not run"
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_a_host_run_claims_nothing_and_a_gpu_run_claims_what_all_ran(shell):
 def test_a_partial_run_says_so_and_claims_no_op(shell, words, scope):
     assert f"scope: {scope}" in shell.run(*words)
     report = shell.as_if_on_a_gpu()
-    assert report["verdict"] != "conforming" and standing(report)["state"] == "passed"
+    assert report["verdict"] != "conforming" and level(report)["state"] == "passed"
 
 
 def test_features_stand_apart(shell):
@@ -61,7 +61,7 @@ def test_one_skip_within_the_claims_withholds_conformance(shell, skipped):
     report["outcome_sets"][-1][-1] |= skipped | {"lines": ["for some reason"]}
     report["cases"][0]["outcomes"] = len(report["outcome_sets"]) - 1
     Path("fp4check-report/report.json").write_text(json.dumps(report))
-    assert standing(shell.as_if_on_a_gpu())["state"] == "passed"
+    assert level(shell.as_if_on_a_gpu())["state"] == "passed"
 
 
 def test_a_case_that_only_has_a_listed_id_does_not_count(shell):
@@ -70,7 +70,7 @@ def test_a_case_that_only_has_a_listed_id_does_not_count(shell):
     Path("eased.yaml").write_text(text.replace("name: only_nan", "name: only_nan\n  checks: [exact]"))
     for name, state in [("same.yaml", "conforms"), ("eased.yaml", "passed")]:
         shell.run(*AMAX, "--cases", name)
-        assert standing(shell.as_if_on_a_gpu())["state"] == state
+        assert level(shell.as_if_on_a_gpu())["state"] == state
 
 
 def test_the_list_shows_dropped_changed_and_drifting_cases(shell):
@@ -107,7 +107,7 @@ def test_a_waived_case_runs_and_one_that_passes_is_flagged(shell):
     assert "WAIVED amax.only_nan.f16.3x32" in Path("fp4check-report/report.md").read_text()
     assert '<skipped message="waived: Known.">' in Path("fp4check-report/junit.xml").read_text()
     report = shell.as_if_on_a_gpu()
-    assert (report["verdict"], standing(report)["state"]) == ("passed", "waived")
+    assert (report["verdict"], level(report)["state"]) == ("passed", "waived")
 
 
 def test_a_waiver_covers_only_what_it_names(shell):

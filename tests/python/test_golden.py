@@ -25,6 +25,12 @@ def test_known_bytes():
     assert fp4check.golden("gemm", operands | {"alpha": 2.0}, accumulate="hopper")["d"].tolist() == [[98.5]]
 
 
+def test_a_calibrated_global_scale_by_position_or_by_name():
+    amax = np.array([5376], np.float32)
+    assert fp4check.quantize(BLOCK, amax)["scales"].tobytes().hex() == "30"
+    assert fp4check.quantize(BLOCK, global_in=amax)["scales"].tobytes().hex() == "30"
+
+
 def test_strides_batches_and_empty_tensors():
     data = fp4check.quantize(X)["data"]
     assert (fp4check.quantize(np.asfortranarray(X))["data"] == data).all()

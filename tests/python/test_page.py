@@ -38,7 +38,7 @@ def outcome(status, *lines, kernel="mine", checks=("exact",), **more):
     return {"kernel": kernel, "checks": list(checks), "status": status, "lines": list(lines), **more}
 
 
-def standing(state):
+def level(state):
     return {"state": state, "passed": 2, "failed": 0}
 
 
@@ -46,8 +46,8 @@ def kernel(name, state, features, op="quantize"):
     return {
         "op": op,
         "name": name,
-        **standing(state),
-        "features": {f: standing(s) for f, s in features.items()},
+        **level(state),
+        "features": {f: level(s) for f, s in features.items()},
     }
 
 

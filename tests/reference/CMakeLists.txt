@@ -1,22 +1,24 @@
 # The slow model sees the library's headers, for their plain types, but does not link it.
-add_library(reference_test_support STATIC
-  slow/formats.cpp slow/grouped.cpp slow/layout.cpp slow/quantize.cpp slow/recipe.cpp
-  support/compare.cpp support/inputs.cpp)
+add_library(reference_test_support STATIC)
+fp4check_add_batch(reference_test_support casts SOURCES
+  slow/formats.cpp slow/grouped.cpp slow/layout.cpp slow/quantize.cpp slow/recipe.cpp support/compare.cpp support/inputs.cpp)
 target_include_directories(reference_test_support PUBLIC
   ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/reference/include)
 target_link_libraries(reference_test_support PUBLIC GTest::gtest PRIVATE fp4check_build_options)
 
 # Compiled once, and linked with each build of the library.
 add_library(reference_test_objects OBJECT)
-fp4check_add_batched_sources(reference_test_objects
-  activations_test.cpp environment_test.cpp formats_test.cpp grouped_test.cpp layout_test.cpp quantize_test.cpp recipe_test.cpp)
+file(GLOB gemm_tests CONFIGURE_DEPENDS gemm_*_test.cpp ranks_test.cpp)
+file(GLOB other_tests CONFIGURE_DEPENDS *_test.cpp)
+list(REMOVE_ITEM other_tests ${gemm_tests})
+fp4check_add_batch(reference_test_objects tests OPTIMIZE 1 SOURCES ${other_tests})
+target_compile_definitions(reference_test_objects PRIVATE
+  FP4CHECK_DIALECTS_PAGE="${PROJECT_SOURCE_DIR}/docs/reference/dialects.md")
 target_link_libraries(reference_test_objects
-  PUBLIC reference_test_support OpenMP::OpenMP_CXX PRIVATE fp4check_build_options)
-# Their time is spent in the two models; optimising the assertions would only slow the build.
-target_compile_options(reference_test_objects PRIVATE $<$<CONFIG:Release>:-O1>)
+  PUBLIC reference_test_support GTest::gmock OpenMP::OpenMP_CXX PRIVATE fp4check_build_options)
 
 fp4check_add_gtest(reference_test PREFIX reference LABEL reference
-  LIBRARIES reference_test_objects fp4check::reference)
+  SOURCES ${gemm_tests} slow/gemm.cpp support/operands.cpp LIBRARIES reference_test_objects fp4check::reference)
 
 # The same tests against a library built for one instruction set, whichever this CPU would have picked.
 # Each program is a single ctest entry, since one that the CPU cannot run could not list its tests either.

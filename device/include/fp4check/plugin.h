@@ -2,7 +2,7 @@
  *
  * A plugin is a shared library that exports fp4check_get_plugin(). Structs start with their size
  * and only ever grow at the end, so a plugin keeps working with later releases.
- * docs/kernels.md lists each op's tensors and options, and the claims a kernel can make. */
+ * docs/reference/kernels.md lists each op's tensors and options, and the claims a kernel can make. */
 #ifndef FP4CHECK_PLUGIN_H
 #define FP4CHECK_PLUGIN_H
 

@@ -1,4 +1,4 @@
-// Reads case files. docs/cases.md gives the format.
+// Reads case files. docs/reference/cases.md gives the format.
 #pragma once
 
 #include "cases/case.hpp"

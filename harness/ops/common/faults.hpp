@@ -1,4 +1,4 @@
-// The known faults, as hypotheses about an op's outputs. docs/diagnosis.md lists them.
+// The known faults, as hypotheses about an op's outputs. docs/reference/diagnosis.md lists them.
 // A hypothesis refers to the evidence that it was made from.
 #pragma once
 

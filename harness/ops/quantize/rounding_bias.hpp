@@ -1,4 +1,4 @@
-// The rule for stochastic rounding whose random bits are unknown. docs/recipe.md derives it.
+// The rule for stochastic rounding whose random bits are unknown. docs/reference/recipe.md derives it.
 #pragma once
 
 #include "op/expectation.hpp"

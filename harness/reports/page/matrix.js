@@ -2,8 +2,8 @@
 'use strict';
 
 /**
- * @typedef {{state: string, passed: number, failed: number}} Standing
- * @typedef {Standing & {op: string, name: string, claims: string, features: Map<string, Standing>}} Kernel
+ * @typedef {{state: string, passed: number, failed: number}} Level
+ * @typedef {Level & {op: string, name: string, claims: string, features: Map<string, Level>}} Kernel
  * @typedef {{name: string, kernels: Kernel[], featuresByKey: Map<string, string[]>}} Op
  */
 
@@ -41,13 +41,13 @@ function worstState(states) {
   return states.reduce((worst, state) => rank(state) < rank(worst) ? state : worst, 'not run');
 }
 
-/** @type {(kernel: Kernel, feature: string) => Standing} */
-function standingOf(kernel, feature) {
+/** @type {(kernel: Kernel, feature: string) => Level} */
+function levelOf(kernel, feature) {
   return kernel.features.get(feature) ?? NEVER_RUN;
 }
 
-/** @type {(subject: string, standing: Standing) => HTMLElement} */
-function standingMark(subject, {state, passed, failed}) {
+/** @type {(subject: string, level: Level) => HTMLElement} */
+function levelMark(subject, {state, passed, failed}) {
   return mark(state, `${subject}: ${state} (${plural(passed, 'case')} passed, ${count(failed)} failed)`);
 }
 
@@ -59,7 +59,7 @@ function standingMark(subject, {state, passed, failed}) {
 function featureMark(op, key) {
   const features = op.featuresByKey.get(key);
   const states =
-      features.map((feature) => worstState(op.kernels.map((kernel) => standingOf(kernel, feature).state)));
+      features.map((feature) => worstState(op.kernels.map((kernel) => levelOf(kernel, feature).state)));
   const worst = worstState(states);
   const hidesGap = states.includes('not run') && (worst === 'conforms' || worst === 'passed');
   const state = hidesGap ? 'partly run' : worst;
@@ -77,7 +77,7 @@ function kernelMatrix(op) {
   });
   const row = (kernel) => {
     const cell = (feature) =>
-        el('td.cell', standingMark(`${kernel.name}, ${feature}`, standingOf(kernel, feature)));
+        el('td.cell', levelMark(`${kernel.name}, ${feature}`, levelOf(kernel, feature)));
     return el(
         'tr', el('th', kernel.name), el('td', badge(kernel.state)), el('td.number', count(kernel.passed)),
         el('td.number', count(kernel.failed)), columns(cell));
@@ -116,7 +116,7 @@ function matrixSection(report) {
 
   const row = (op, i) =>
       el('tr', el('th', choosers[i]),
-         el('td.kernels', op.kernels.map((kernel) => standingMark(kernel.name, kernel))),
+         el('td.kernels', op.kernels.map((kernel) => levelMark(kernel.name, kernel))),
          keys.map((key) => el('td.cell', op.featuresByKey.has(key) && featureMark(op, key))));
   return [
     el('p.muted',

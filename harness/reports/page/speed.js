@@ -35,11 +35,11 @@ function benchmarkRow(benchmark, fullScale) {
     const reason = el('td', badge('not measured'), ' ', benchmark.error_message);
     return el('tr', subject, withAttributes(reason, {colspan: 6}));
   }
-  const standing =
+  const metOrMissed =
       ratio >= target ? badge('target met', `meets ${target}`) : badge('below target', `below ${target}`);
   return el(
       'tr', subject, figureCell(us, 1), figureCell(benchmark.baseline_us, 1), figureCell(ratio, 3),
-      el('td', ratioBar(benchmark, fullScale)), el('td', target > 0 && standing),
+      el('td', ratioBar(benchmark, fullScale)), el('td', target > 0 && metOrMissed),
       el('td.muted', baseline, benchmark.fitted && `; ${benchmark.fitted}`));
 }
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <stdexcept>
 
 namespace fp4check::slow {
 
@@ -94,7 +95,11 @@ const Format& f16() {
 }
 
 const Format& scale_format(reference::ScaleType type) {
-  return type == reference::ScaleType::e4m3 ? e4m3() : ue5m3();
+  switch (type) {
+    case reference::ScaleType::e4m3: return e4m3();
+    case reference::ScaleType::ue5m3: return ue5m3();
+  }
+  throw std::invalid_argument("the slow model lacks this scale type");
 }
 
 std::vector<std::uint8_t> to_bytes(FloatType type, const std::vector<float>& values) {

@@ -24,6 +24,7 @@ class Format {
 
   [[nodiscard]] std::uint32_t encode(float value) const;
   [[nodiscard]] float decode(std::uint32_t code) const;
+  [[nodiscard]] const Definition& definition() const { return definition_; }
   [[nodiscard]] float largest() const { return decode(definition_.largest_finite_code); }
   // The ties: each point halfway between two neighbouring magnitudes, and the one where overflow begins.
   [[nodiscard]] std::vector<float> midpoints() const;

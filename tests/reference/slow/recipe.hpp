@@ -21,7 +21,7 @@ std::vector<float> transposed(const std::vector<float>& x, std::int64_t cols);
 // Of each 16 consecutive values, in the butterfly's order of additions, before the rounding to BF16.
 std::vector<float> hadamard(const std::vector<float>& x);
 
-// Any dialect but `te`, with linear scales. `rcp` is the serving dialects' reciprocal of a normal number.
+// Any dialect but `te`, with linear scales. `rcp` is vLLM's and FlashInfer's reciprocal of a normal number.
 reference::Quantized quantize_as(reference::Dialect dialect, const std::vector<float>& x,
                                  reference::FloatType type, float global, float (*rcp)(float));
 

@@ -1,4 +1,4 @@
-// D [M,N] = factor * A [M,K] * B [N,K] transposed + beta * C + bias. See docs/gemm-kernels.md.
+// D [M,N] = factor * A [M,K] * B [N,K] transposed + beta * C + bias. See docs/reference/gemm-kernels.md.
 // The same arguments give the same bits. An E4M3 scale's top bit is ignored, and a NaN scale gives NaN.
 #pragma once
 

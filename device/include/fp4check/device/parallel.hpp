@@ -1,4 +1,5 @@
-// Tensor-parallel GEMMs. See docs/parallel.md. Every rank makes the same calls, with the same shapes.
+// Tensor-parallel GEMMs. See docs/reference/parallel.md. Every rank makes the same calls, with the same
+// shapes.
 #pragma once
 
 #include "fp4check/device/gemm.hpp"

@@ -1,4 +1,4 @@
-// Quantize as in NVFP4 training: both orientations in one pass over x. See docs/recipe.md.
+// Quantize as in NVFP4 training: both orientations in one pass over x. See docs/reference/recipe.md.
 // `groups` is null for one tensor, which needs no workspace; else see grouped_workspace_bytes().
 #pragma once
 

@@ -1,4 +1,4 @@
-// SwiGLU and its gradient, fused with quantize. See docs/layers.md.
+// SwiGLU and its gradient, fused with quantize. See docs/reference/layers.md.
 #pragma once
 
 #include "fp4check/device/recipe.hpp"

@@ -1,4 +1,4 @@
-// How tensor cores add up products. docs/gemm-numerics.md gives the rules and their evidence.
+// How tensor cores add up products. docs/reference/gemm-numerics.md gives the rules and their evidence.
 #pragma once
 
 #include <span>

@@ -1,4 +1,4 @@
-// Golden models of other libraries' quantizers: rowwise, with E4M3 scales. See docs/dialects.md.
+// Golden models of other libraries' quantizers: rowwise, with E4M3 scales. See docs/reference/dialects.md.
 #pragma once
 
 #include <array>

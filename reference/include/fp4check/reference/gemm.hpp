@@ -1,4 +1,4 @@
-// Golden GEMM: D [M,N] = A [M,K] times B [N,K] transposed. See docs/gemm-numerics.md.
+// Golden GEMM: D [M,N] = A [M,K] times B [N,K] transposed. See docs/reference/gemm-numerics.md.
 // An E4M3 scale's top bit is ignored, a NaN scale gives NaN, and every NaN is 0x7FFFFFFF.
 #pragma once
 

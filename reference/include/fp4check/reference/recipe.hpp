@@ -1,4 +1,4 @@
-// Golden models of TransformerEngine's training recipe. See docs/recipe.md.
+// Golden models of TransformerEngine's training recipe. See docs/reference/recipe.md.
 // The columnwise output is quantize() of each group's matrix in columnwise_values().
 #pragma once
 

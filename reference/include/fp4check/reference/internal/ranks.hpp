@@ -1,4 +1,4 @@
-// Golden reduction over any number of ranks. See docs/parallel.md.
+// Golden reduction over any number of ranks. See docs/reference/parallel.md.
 #pragma once
 
 #include "fp4check/reference/gemm.hpp"

@@ -1,0 +1,238 @@
+// Quantizes a staged tile in either orientation or both, under any recipe.
+#pragma once
+
+#include "device/ops/quantize/staged_tile.hpp"
+
+namespace fp4check::device {
+
+// The part of one output that a tile writes.
+struct Window {
+  Nvfp4Matrix matrix;  // For the columnwise output of a group, that group's own.
+  Band lines;
+  std::int64_t first_block;
+
+  // How many of a line's blocks, from the tile's first on, lie before `end`. More than the tile has may be
+  // cut.
+  [[nodiscard]] FP4CHECK_STEP int blocks_before(std::int64_t end) const {
+    return static_cast<int>(smaller<std::int64_t>(end - first_block, kStagedRows));
+  }
+};
+
+// The kernel is bound by instruction issue, so the common recipes are compiled without what they do not need.
+enum class RecipePath {
+  general,
+  tuned,  // No unaligned accesses, no four-over-six, and no amax for each row.
+  plain,  // Nor 16x16 blocks, fast math or stochastic rounding.
+  // Likewise, for both orientations with linear scales. Their 8-byte pieces make the cache the limit, which
+  // fewer and larger teams suit.
+  plain_linear,
+};
+
+template <class Steps, FloatType kType, RecipePath kPath>
+struct RecipeTile {
+  using Staged = Stage<Steps, kType>;
+  static constexpr bool kTuned = kPath != RecipePath::general;
+  static constexpr int kThreads = kPath == RecipePath::plain_linear ? 256 : 128;
+  static constexpr int kTilesPerMultiprocessor = kTuned && kThreads == 128 ? 6 : 4;
+
+  struct Shared {
+    Staged stage;
+    float multipliers[2][256];                                  // By orientation and scale code.
+    std::uint8_t square_scales[2][kStagedSlabs][kStagedSlabs];  // By orientation, 16 lines, and block.
+  };
+
+  StagedGrid grid;
+  ConstMatrix x;
+  Nvfp4Matrix rowwise;  // An output that is left out has no rows.
+  Nvfp4Matrix columnwise;
+  Recipe requested;
+  ScaleFormat format;
+  bool aligned;
+
+  template <class Team>
+  FP4CHECK_STEP void operator()(std::uint32_t tile, Shared& shared, const Team& team) const {
+    const StagedPlace place = grid.place(tile);
+    if (place.band.rows == 0) return;
+    team.each([&](int thread) { shared.stage.template fill<kThreads>(x, place, kTuned || aligned, thread); },
+              Wait::no);
+    quantize_stage(place, shared, team);
+  }
+
+  template <class Team>
+  FP4CHECK_STEP void quantize_stage(const StagedPlace& place, Shared& shared, const Team& team) const {
+    // These are read and worked out while the tile arrives.
+    const Scaling scalings[2] = {scaling_of(amax_of(rowwise, place)), scaling_of(amax_of(columnwise, place))};
+    const RandomState state = recipe().stochastic == Stochastic::off
+                                  ? RandomState{}
+                                  : Steps::read_random_state(recipe().random_state);
+    team.each([&](int thread) {
+      if (kTuned && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.multipliers[0]);
+      if (kTuned && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.multipliers[1]);
+      Steps::await_stage();
+    });
+    if (recipe().block == BlockShape::square_16x16) {
+      team.each([&](int thread) { choose_square_scale(place, shared, thread, scalings); });
+    }
+    team.each(
+        [&](int thread) {
+          if (rowwise.rows > 0) quantize_lines<false>(place, shared, thread, scalings[0], state);
+          if (columnwise.rows > 0) quantize_lines<true>(place, shared, thread, scalings[1], state);
+        },
+        Wait::no);
+  }
+
+ private:
+  [[nodiscard]] FP4CHECK_STEP Recipe recipe() const {
+    if (kPath >= RecipePath::plain) return {.hadamard = requested.hadamard};
+    Recipe known = requested;
+    if (kTuned) known.four_over_six = FourOverSix::off;
+    return known;
+  }
+
+  // Under one amax, a block's multiplier depends only on its scale, which stands in for its amax here.
+  FP4CHECK_STEP void list_multipliers(const Scaling& scaling, int thread, float* of_code) const {
+    FP4CHECK_NO_UNROLL
+    for (std::uint32_t code = thread; code <= format.magnitude_mask; code += kThreads) {
+      const float block_amax = 6 * Steps::decode_scale(code, format) / scaling.global;
+      of_code[code] = recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
+    }
+  }
+
+  [[nodiscard]] FP4CHECK_STEP float amax_of(const Nvfp4Matrix& out, const StagedPlace& place) const {
+    return out.amax != nullptr ? out.amax[place.band.amax_index] : Steps::missing_amax(format);
+  }
+
+  [[nodiscard]] FP4CHECK_STEP Scaling scaling_of(float amax) const {
+    return {format, amax, Steps::global_encode(amax, format)};
+  }
+
+  [[nodiscard]] FP4CHECK_STEP Window rowwise_window(const StagedPlace& place) const {
+    return {rowwise, place.band, place.across * Staged::blocks_in_line(false)};
+  }
+
+  [[nodiscard]] FP4CHECK_STEP Window columnwise_window(const StagedPlace& place) const {
+    const std::int64_t padded_lines = round_up(x.cols, layout_rows(columnwise.scales.layout));
+    Window window{columnwise, band_of(place.across, Staged::kCols, x.cols, padded_lines),
+                  place.band.first_row >> kBlockShift};
+    if (grid.plan.starts == nullptr) return window;
+    const GroupStart& start = grid.plan.starts[place.band.group];
+    Nvfp4Matrix& own = window.matrix;
+    own.cols = grid.plan.starts[place.band.group + 1].row - start.row;
+    own.data += Steps::columnwise_data_start(start, x.cols);
+    own.row_stride = own.cols >> 1;
+    own.scales.data += Steps::columnwise_scale_start(start, padded_lines);
+    own.scales.row_stride = own.cols >> kBlockShift;
+    window.first_block -= start.row >> kBlockShift;
+    return window;
+  }
+
+  // One thread for each 16x16 block of each orientation. Four-over-six sums their errors in different orders.
+  FP4CHECK_STEP void choose_square_scale(const StagedPlace& place, Shared& shared, int thread,
+                                         const Scaling (&scalings)[2]) const {
+    constexpr int kSquares = kStagedSlabs * kStagedSlabs;
+    const bool down = thread >= kSquares;
+    const int slab = thread % kSquares / kStagedSlabs;
+    const int across = thread % kStagedSlabs;
+    if (thread >= 2 * kSquares || (down ? columnwise : rowwise).rows == 0 ||
+        slab * kBlockSize >= place.band.rows ||
+        across * kBlockSize >= smaller<std::int64_t>(x.cols - place.across * Staged::kCols, Staged::kCols)) {
+      return;
+    }
+    float block_amax = 0;
+    FP4CHECK_NO_UNROLL
+    for (int row = 0; row < kBlockSize; ++row) {
+      const Block<kType> block = shared.stage.block(false, false, slab * kBlockSize + row, across);
+      block_amax = Steps::square_amax(block_amax, Steps::template block_amax<kType>(block), row);
+    }
+    const int lines = down ? across : slab;
+    const int index = down ? slab : across;
+    const Scaling scaling = down ? scalings[1] : scalings[0];
+    const auto error_under = [&](float scale) {
+      float errors[kBlockSize];
+      FP4CHECK_NO_UNROLL
+      for (int row = 0; row < kBlockSize; ++row) {
+        errors[row] =
+            row_error<Steps, kType>(shared.stage.block(down, false, lines * kBlockSize + row, index),
+                                    block_amax, scale, scaling, recipe().four_over_six);
+      }
+      return Steps::fold_row_errors(errors);
+    };
+    shared.square_scales[down ? 1 : 0][lines][index] = scale_code(block_amax, scaling, error_under);
+  }
+
+  template <class Error>
+  [[nodiscard]] FP4CHECK_STEP std::uint32_t scale_code(float block_amax, const Scaling& scaling,
+                                                       const Error& error_under) const {
+    if (recipe().four_over_six != FourOverSix::off)
+      return four_or_six<Steps>(block_amax, scaling, error_under);
+    return Steps::encode_scale(Steps::block_scale(block_amax, scaling.global), format);
+  }
+
+  template <bool kColumnwise>
+  FP4CHECK_STEP void quantize_lines(const StagedPlace& place, const Shared& shared, int thread,
+                                    Scaling scaling, const RandomState& state) const {
+    const Window window = kColumnwise ? columnwise_window(place) : rowwise_window(place);
+    const Nvfp4Matrix& out = window.matrix;
+    const LineWalk<Staged, kThreads, kColumnwise> walk(thread);
+    const ThreadPlace own{window.lines, window.first_block + walk.block, walk.first_line};
+    const ScaleView<std::uint8_t> scales = view_of(out.scales, out.cols >> kBlockShift);
+    const int blocks = window.blocks_before(out.cols >> kBlockShift);
+    const int scale_blocks = window.blocks_before(padded_blocks(scales.layout, out.cols >> kBlockShift));
+    std::uint8_t* data = own.data<Steps>(out, own.col * kBlockSize).first;
+    std::uint8_t* scale = own.scales<Steps>(scales, own.col).first;
+    // In every layout, lines 32 apart are evenly spaced. Lines 16 apart are spaced in two ways, by turns.
+    std::int64_t scale_step = Steps::scale_offset(scales.layout, scales.pitch, walk.kStep, 0);
+    const std::int64_t two_steps = Steps::scale_offset(scales.layout, scales.pitch, 2 * walk.kStep, 0);
+    const int data_turns =
+        walk.turns_while([&](int line) { return Steps::holds_data(line, window.lines, walk.block, blocks); });
+    const int scale_turns = walk.turns_while(
+        [&](int line) { return Steps::holds_scale(line, window.lines, walk.block, scale_blocks); });
+    FP4CHECK_NO_UNROLL
+    for (int turn = 0; turn < scale_turns; ++turn) {
+      const int line = walk.line(turn);
+      std::uint32_t code = Steps::padding_scale();
+      if (turn < data_turns) {
+        if (!kTuned && out.amax_per_row) {
+          scaling = scaling_of(out.amax[Steps::row_amax_index(window.lines.first_row + line)]);
+        }
+        const QuantizedBlock block =
+            quantize_line<kColumnwise>(place, shared, line, walk.block, scaling, state);
+        if (kTuned || aligned) {
+          store<8>(data, block.data);
+        } else {
+          store<1>(data, block.data);
+        }
+        code = block.scale;
+      }
+      *scale = static_cast<std::uint8_t>(code);
+      data += Steps::data_offset(walk.kStep, out.row_stride, 0);
+      scale += scale_step;
+      scale_step = two_steps - scale_step;
+    }
+  }
+
+  template <bool kColumnwise>
+  [[nodiscard]] FP4CHECK_STEP QuantizedBlock quantize_line(const StagedPlace& place, const Shared& shared,
+                                                           int line, int index, const Scaling& scaling,
+                                                           const RandomState& state) const {
+    const Block<kType> block = shared.stage.block(kColumnwise, recipe().hadamard, line, index);
+    const float block_amax = Steps::template block_amax<kType>(block);
+    const auto error_under = [&](float scale) {
+      return row_error<Steps, kType>(block, block_amax, scale, scaling, recipe().four_over_six);
+    };
+    const std::uint32_t code = recipe().block == BlockShape::square_16x16
+                                   ? shared.square_scales[kColumnwise ? 1 : 0][line >> kBlockShift][index]
+                                   : scale_code(block_amax, scaling, error_under);
+    const auto random_words = [&] {
+      const std::int64_t row =
+          requested.first_row + place.band.first_row + (kColumnwise ? index * kBlockSize : line);
+      const std::int64_t col = place.across * Staged::kCols + (kColumnwise ? line : index * kBlockSize);
+      return philox<Steps>(state, Steps::block_number(kColumnwise, row, col, x.cols));
+    };
+    const float multiplier = kTuned ? shared.multipliers[kColumnwise ? 1 : 0][code]
+                                    : recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
+    return {encode_block<Steps, kType>(block, multiplier, recipe(), random_words), code};
+  }
+};
+
+}  // namespace fp4check::device

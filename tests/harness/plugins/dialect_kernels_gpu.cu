@@ -1,0 +1,12 @@
+#include "device/cuda/launcher.cuh"
+#include "harness/plugins/dialect_kernels.hpp"
+
+namespace fp4check::test {
+
+Quantizer gpu_vllm(bool approximates) {
+  using Launcher = device::CudaLauncher<DialectSteps>;
+  return approximates ? device::run_quantize<VllmSteps<1>, Launcher>
+                      : device::run_quantize<VllmSteps<0>, Launcher>;
+}
+
+}  // namespace fp4check::test
