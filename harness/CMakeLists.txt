@@ -29,30 +29,30 @@ add_custom_command(OUTPUT ${page} DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cm
 
 # All that differs in a build with CUDA, so that the rest is not compiled again when a GPU turns up.
 add_library(fp4check_backends OBJECT)
-fp4check_add_batch(fp4check_backends common OPTIMIZE 1
-  SOURCES backends/backend.cpp backends/host.cpp speed/check.cpp speed/race.cpp)
+set(sources backends/backend.cpp backends/host.cpp speed/check.cpp speed/race.cpp)
 target_include_directories(fp4check_backends PRIVATE .)
 target_link_libraries(fp4check_backends PRIVATE fp4check::reference fp4check_device_headers fmt::fmt OpenMP::OpenMP_CXX
   fp4check_build_options)
 if(FP4CHECK_HAVE_CUDA)
-  fp4check_add_batch(fp4check_backends cuda OPTIMIZE 1 SOURCES backends/cuda*.cpp speed/gpu.cpp)
+  list(APPEND sources backends/cuda*.cpp speed/gpu.cpp)
   fp4check_add_batch(fp4check_backends kernels SOURCES backends/*.cu)
   target_compile_definitions(fp4check_backends PRIVATE FP4CHECK_HAVE_CUDA)
   target_link_libraries(fp4check_backends PRIVATE CUDA::cudart_static)
   fp4check_target_architectures(fp4check_backends ${FP4CHECK_BUILT_ARCHITECTURES})
 endif()
 if(FP4CHECK_HAVE_CUBLASLT)
-  target_sources(fp4check_backends PRIVATE speed/bf16_baseline.cpp)
   target_compile_definitions(fp4check_backends PRIVATE FP4CHECK_HAVE_CUBLASLT)
   target_link_libraries(fp4check_backends PRIVATE fp4check_lazy_cublaslt)
+  list(APPEND sources speed/bf16_baseline.cpp)
 endif()
+fp4check_add_batch(fp4check_backends all OPTIMIZE 1 SOURCES ${sources})
 
 add_library(fp4check_harness STATIC ${build_info} ${page} $<TARGET_OBJECTS:fp4check_backends>)
-fp4check_add_batch(fp4check_harness ops SOURCES ops/*.cpp ops/*/*.cpp)
+fp4check_add_batch(fp4check_harness ops OPTIMIZE 1 SOURCES ops/*.cpp ops/*/*.cpp)
 fp4check_add_batch(fp4check_harness judging SOURCES op/*.cpp inputs/*.cpp checks/*.cpp diagnosis/*.cpp)
-fp4check_add_batch(fp4check_harness reading OPTIMIZE 1
-  SOURCES util/*.cpp safetensors/*.cpp dumps/*.cpp cases/*.cpp cases/sources/*.cpp conformance/*.cpp kernels/*.cpp)
-fp4check_add_batch(fp4check_harness running OPTIMIZE 1 SOURCES ranks/*.cpp runner/*.cpp reports/*.cpp)
+fp4check_add_batch(fp4check_harness running OPTIMIZE 1
+  SOURCES util/*.cpp safetensors/*.cpp dumps/*.cpp cases/*.cpp cases/sources/*.cpp conformance/*.cpp kernels/*.cpp
+    ranks/*.cpp runner/*.cpp reports/*.cpp)
 add_dependencies(fp4check_harness fp4check_build_info)
 target_include_directories(fp4check_harness PUBLIC .)
 target_link_libraries(fp4check_harness
@@ -63,7 +63,7 @@ target_link_libraries(fp4check_harness
 file(GLOB sources CONFIGURE_DEPENDS cli/*.cpp mutants/*.cpp)
 list(FILTER sources EXCLUDE REGEX /main.cpp$)
 add_library(fp4check_program STATIC)
-fp4check_add_batch(fp4check_program commands OPTIMIZE 0 SOURCES ${sources})
+fp4check_add_batch(fp4check_program commands OPTIMIZE g SOURCES ${sources})
 target_link_libraries(fp4check_program PUBLIC fp4check_harness
   PRIVATE $<LINK_ONLY:fp4check_kernels> CLI11::CLI11 OpenMP::OpenMP_CXX fp4check_build_options)
 

@@ -17,7 +17,7 @@ namespace {
 
 constexpr int kReportFormat = 1;
 constexpr std::int64_t kLargestReport = 512 << 20;
-constexpr std::int64_t kMostValues = 20'000'000;
+constexpr std::int64_t kMostReportValues = 20'000'000;
 constexpr std::size_t kMostResults = 5'000'000;
 
 Json outcomes_of(std::span<const Result> results) {
@@ -120,7 +120,7 @@ Report read_report(const std::filesystem::path& path) {
   const std::filesystem::path file =
       std::filesystem::is_directory(path, ignored) ? path / "report.json" : path;
   const std::string text = read_text_file(file, kLargestReport);
-  return in_context(file.string(), [&] { return report_from(parse_json_object(text, "it", kMostValues)); });
+  return in_context(file.string(), [&] { return report_from(parse_json_object(text, "it", kMostReportValues)); });
 }
 
 }  // namespace fp4check
