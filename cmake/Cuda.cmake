@@ -93,10 +93,10 @@ set(FP4CHECK_HAVE_CUDA ON)
 set(FP4CHECK_BUILT_ARCHITECTURES ${architectures})
 set(FP4CHECK_NVCC ${nvcc} CACHE FILEPATH "The CUDA compiler in use" FORCE)
 
-# CMake knows no suffixed targets in its older releases, so the -gencode flags are our own.
-set(CMAKE_CUDA_ARCHITECTURES OFF)
 set(CMAKE_CUDA_COMPILER ${nvcc})
 enable_language(CUDA)
+# CMake knows no suffixed targets in its older releases, so the -gencode flags are our own.
+set(CMAKE_CUDA_ARCHITECTURES OFF)
 if(CMAKE_VERSION VERSION_LESS 3.25.2)
   # These releases do not know nvcc's flag for C++20.
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
