@@ -5,11 +5,13 @@
 #include <cstdint>
 
 // Compiles a loop once for each vector width, and picks one when the program loads.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(FP4CHECK_ONE_INSTRUCTION_SET)
+#if !defined(__x86_64__) || defined(__clang__) || defined(FP4CHECK_ONE_INSTRUCTION_SET)
+#define FP4CHECK_VECTORISED [[gnu::flatten]]
+#elif __GNUC__ >= 12
 #define FP4CHECK_VECTORISED \
   [[gnu::target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default"), gnu::flatten]]
-#else
-#define FP4CHECK_VECTORISED [[gnu::flatten]]
+#else  // g++ 11 cannot pick by level
+#define FP4CHECK_VECTORISED [[gnu::target_clones("avx512f", "avx2", "default"), gnu::flatten]]
 #endif
 
 namespace fp4check::reference {
