@@ -44,14 +44,22 @@ void add_expectation(const Expectation& expected, Digest& digest) {
   }
 }
 
-// The case as it is and, in the smoke tier, under each dialect, accumulation model and other trait.
+// The values of traits that the digests cover. With one more, every smoke case would get another digest,
+// which would hide a real change.
+const Strings kDigestedValues{
+    "torchao", "modelopt", "compressed-tensors", "vllm", "flashinfer", "unspecified", "exact",
+    "ampere",  "hopper",   "blackwell-fp4",      "f16",  "fused",      "philox"};
+
+// The case as it is and, in the smoke tier, under those dialects, accumulation models and other traits.
 std::vector<Options> variants_of(const Case& test) {
   std::vector<Options> variants{test.options};
   for (const OptionSpec& spec : test.op->options()) {
     const bool varies = test.tier == Tier::smoke && spec.role == OptionSpec::Role::trait &&
                         spec.form == OptionSpec::Form::choice;
-    for (std::size_t i = 1; varies && i < spec.values.size(); ++i)
-      variants.emplace_back(test.options).set(spec.key, spec.values[i]);
+    for (std::size_t i = 1; varies && i < spec.values.size(); ++i) {
+      if (contains(kDigestedValues, spec.values[i]))
+        variants.emplace_back(test.options).set(spec.key, spec.values[i]);
+    }
   }
   return variants;
 }

@@ -66,14 +66,26 @@ void reject_near_misses(const Op& op, const SafetensorsFile& file) {
   }
 }
 
-// Whether `value` is one that some op's dumps keep under `key`, and that changes what it does.
-bool is_option_of_some_op(const std::string& key, const std::string& value) {
+// `golden --op` keeps the tensors and the options of the op that made its input.
+bool also_holds_call_of(const Op& other, const Op& op, const SafetensorsFile& file) {
+  return std::ranges::any_of(other.usual_tensors(), [&](const TensorSpec& spec) {
+    const bool is_data = spec.presence == Presence::required && spec.form != Form::vector;
+    return is_data && file.tensors().contains(spec.name) && !contains(op.tensor_names(), spec.name);
+  });
+}
+
+// Whether it is an option that another op's dumps keep, away from its default. A misspelt dialect counts too.
+bool is_option_of_another_op(const Op& op, const SafetensorsFile& file, const std::string& key,
+                             const std::string& value) {
   bool is_option = false;
-  for (const auto& op : all_ops()) {
-    const OptionSpec* spec = find_spec(op->options(), key);
-    const auto meant = spec != nullptr && spec->stored ? spec->try_parse(value) : std::nullopt;
-    if (meant == (spec != nullptr ? spec->values.front() : "")) return false;
-    is_option |= meant.has_value();
+  for (const auto& other : all_ops()) {
+    for (const OptionSpec& spec : other->options()) {
+      const bool is_trait = spec.role == OptionSpec::Role::trait && spec.form == OptionSpec::Form::choice;
+      if (!spec.stored || (spec.key != key && !(is_trait && is_near_miss(key, spec.key)))) continue;
+      const auto meant = spec.try_parse(value);
+      if (meant == spec.values.front() || also_holds_call_of(*other, op, file)) return false;
+      is_option |= meant.has_value() || (spec.key == key && key == kDialect.key);
+    }
   }
   return is_option;
 }
@@ -85,7 +97,7 @@ void reject_unread_settings(const Op& op, const SafetensorsFile& file, const Met
   for (const auto& [key, value] : settings_of(file, overrides)) {
     const OptionSpec* spec = find_spec(op.options(), key);
     if (overrides.contains(key) || (spec != nullptr && spec->stored) || key == kStrides.key) continue;
-    if (spec == nullptr && is_option_of_some_op(key, value))
+    if (spec == nullptr && is_option_of_another_op(op, file, key, value))
       reject("its metadata has {0} = {1}, but {2} has no option {0}", key, value, op.name());
     const bool follows_from_tensors =
         spec != nullptr && (spec->role == OptionSpec::Role::feature || key == kShape.key);

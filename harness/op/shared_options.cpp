@@ -56,6 +56,7 @@ bool has_padded_strides(const Options& options) {
 void declare_format(OptionBinder& bind, const reference::BlockFormat*& format) {
   static const auto choices = [] {
     std::vector<Choice<const reference::BlockFormat*>> all;
+    all.reserve(std::size(reference::kBlockFormats));
     for (const reference::BlockFormat* each : reference::kBlockFormats)
       all.push_back({name_of(dtype_of(each->scale)), each});
     return all;

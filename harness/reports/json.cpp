@@ -120,7 +120,8 @@ Report read_report(const std::filesystem::path& path) {
   const std::filesystem::path file =
       std::filesystem::is_directory(path, ignored) ? path / "report.json" : path;
   const std::string text = read_text_file(file, kLargestReport);
-  return in_context(file.string(), [&] { return report_from(parse_json_object(text, "it", kMostReportValues)); });
+  return in_context(file.string(),
+                    [&] { return report_from(parse_json_object(text, "it", kMostReportValues)); });
 }
 
 }  // namespace fp4check

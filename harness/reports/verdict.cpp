@@ -110,7 +110,7 @@ Verdict verdict_of(const Report& report) {
     return Verdict{Exit::incomplete, "incomplete", std::move(why)};
   };
   const std::string passed = fmt::format(
-      "{} passed{} {}", counted(cases.passed, "case"),
+      "{} passed{} {}", counted(static_cast<std::int64_t>(cases.passed), "case"),
       cases.waived > 0 ? fmt::format(", and {} failed under a waiver,", cases.waived) : "", where);
   if (report.run.contains("stopped"))
     return incomplete(

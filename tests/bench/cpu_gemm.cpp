@@ -78,8 +78,8 @@ void race(benchmark::State& state, const Model& model, const Baseline& baseline)
 
 EigenGemm* eigen_for_this_cpu() {
 #if defined(FP4CHECK_X86_LEVELS) && !defined(__clang__)
-  if (__builtin_cpu_supports("x86-64-v4")) return avx512::eigen_gemm;
-  if (__builtin_cpu_supports("x86-64-v3")) return avx2::eigen_gemm;
+  if (__builtin_cpu_supports("avx512vl")) return avx512::eigen_gemm;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return avx2::eigen_gemm;
 #endif
   return portable::eigen_gemm;
 }

@@ -39,6 +39,18 @@ std::vector<Case> multiply(const CaseGroup& group) {
   return cases;
 }
 
+// Some features follow from other options. A case that states them otherwise would not test what it says.
+void complete_as_stated(Case& test) {
+  const Options written = test.options;
+  test.op->complete(test.options);
+  for (const OptionSpec& spec : test.op->options()) {
+    const std::string& key = spec.key;
+    if (spec.role == OptionSpec::Role::feature && contains(test.stated, key) &&
+        written[key] != test.options[key])
+      reject("it states {} = {}, but its other options make that {}", key, written[key], test.options[key]);
+  }
+}
+
 }  // namespace
 
 CaseList expand_cases(const std::vector<CaseGroup>& groups, const std::filesystem::path& checkpoint) {
@@ -61,7 +73,7 @@ CaseList expand_cases(const std::vector<CaseGroup>& groups, const std::filesyste
         // An axis may have changed the length of a block.
         if (!test.tile_shape.empty())
           set_text(test.options, kShape, resolve_tile_shape(test.tile_shape, *test.op, test.options));
-        in_context(test.id, [&] { test.op->complete(test.options); });
+        in_context(test.id, [&] { complete_as_stated(test); });
         list.cases.push_back(std::move(test));
       }
     });

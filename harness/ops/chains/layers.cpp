@@ -122,9 +122,9 @@ struct MlpOptions : LayerOptions {
   }
 
   void complete() const {
-    grouping.validate(extent(), storage.layout);
     if (!grouping.has_offsets() || is_bad(grouping.split) || grouping.unit != reference::OffsetsUnit::rows)
       reject("grouped_mlp takes good offsets, in rows");
+    grouping.validate(extent(), storage.layout);
     static_cast<void>(stages());
   }
 

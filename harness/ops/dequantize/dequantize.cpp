@@ -34,8 +34,8 @@ reference::Quantized quantized_groups(MatrixOptions options, const Partition& pa
   reference::Quantized all;
   for (std::int64_t g = 0; g < partition.groups().count(); ++g) {
     if (starts[g] == starts[g + 1]) continue;
-    reference::Quantized own = reference::quantize_under(options.scheme(amax, g),
-                                                         float_matrix(x).row_range(starts[g], starts[g + 1]));
+    reference::Quantized own = reference::quantize_under(
+        options.scheme(amax, g), float_matrix(x).row_range(starts[g], starts[g + 1] - starts[g]));
     append(all.data, std::move(own.data));
     append(all.scales, std::move(own.scales));
   }

@@ -1,5 +1,7 @@
 #include "ops/gemm/gemm.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 

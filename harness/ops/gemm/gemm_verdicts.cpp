@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "fp4check/reference/quantize.hpp"
 #include "op/slices.hpp"
 #include "ops/gemm/gemm.hpp"
 #include "util/errors.hpp"

@@ -75,7 +75,7 @@ std::vector<float> MatrixOptions::globals_of(std::vector<float> amax) const {
 
 Tensor MatrixOptions::generate_x(const Partition& partition, const InputSource& source) const {
   Tensor x = float_spec("x", Direction::in).tensor();
-  const auto row_range = [&](std::int64_t first, std::int64_t end) {
+  const auto rows_between = [&](std::int64_t first, std::int64_t end) {
     return x.writable_bytes().subspan(first * x.row_bytes(), (end - first) * x.row_bytes());
   };
   ValueRequest request{input,
@@ -95,12 +95,12 @@ Tensor MatrixOptions::generate_x(const Partition& partition, const InputSource& 
     of_group.random = source.random.fork(static_cast<std::uint64_t>(g));
     if (!agree) request.amax_random = of_group.random.fork("amax");
     fill_matrix(
-        row_range(offsets[g], offsets[g + 1]),
+        rows_between(offsets[g], offsets[g + 1]),
         {partition.groups().rows(g), cols(), down_columns, recipe.square_blocks, scope == GlobalScope::row},
         request, of_group);
   }
   request.pattern = kHugeValues;
-  fill_values(row_range(partition.used_rows(), rows()), request, source);
+  fill_values(rows_between(partition.used_rows(), rows()), request, source);
   return x;
 }
 

@@ -96,5 +96,10 @@ TEST_F(Cases, ACheckpointRunsItsSuitableTensorsAndListsTheRest) {
   expect_rejected("run --backend host --data model.safetensors", {"model.safetensors", "no tensor to run"});
 }
 
+TEST_F(Cases, AFeatureThatFollowsFromOthersCannotBeStatedOtherwise) {
+  expect_refused("- {op: grouped_amax, name: t, options: {shape: 96x48, groups: 3, offsets: none}}",
+                 "it states offsets = none, but its other options make that given");
+}
+
 }  // namespace
 }  // namespace fp4check::test

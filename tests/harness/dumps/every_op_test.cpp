@@ -1,6 +1,7 @@
 // What holds for the dumps of every op, present and future.
 #include <set>
 
+#include "cases/case.hpp"
 #include "dumps/verification.hpp"
 #include "harness/support/calls.hpp"
 #include "harness/support/dump_builder.hpp"
@@ -137,6 +138,44 @@ TEST_F(DumpsOfEveryOp, AnOptionThatTheOpDoesNotHaveIsRefusedUnlessItChangesNothi
     }
   }
   EXPECT_TRUE(refused.contains("swiglu_quantize dialect"));
+}
+
+TEST_F(DumpsOfEveryOp, AMisspeltDialectIsRefusedWhereThereIsNone) {
+  const Op& op = op_named("swiglu_quantize");
+  for (const auto& [key, value] : Options::Values{{"dialect", "vlm"}, {"dialet", "vllm"}}) {
+    DumpBuilder dump = saved(right_call(op, options_of(op, small_call(op)).value_or(Options())));
+    dump.metadata[key] = value;
+    EXPECT_THAT(refusal_of(dump), HasSubstr("swiglu_quantize has no option " + key));
+  }
+}
+
+TEST_F(DumpsOfEveryOp, OneOpsDumpIsTheInputOfAnother) {
+  const Op& op = op_named("quantize");
+  const Options::Values settings{{"shape", "96x64"}, {"scale_layout", "128x4"}, {"padding", "unspecified"}};
+  saved(right_call(op, options_of(op, settings).value_or(Options()))).save(path("first"));
+  for (const std::string next : {"dequantize", "amax"}) {
+    EXPECT_EQ(fp4check("golden first second --op " + next).status, 0) << next;
+    EXPECT_EQ(fp4check("verify second").status, 0) << next;
+  }
+}
+
+TEST_F(DumpsOfEveryOp, EveryInputPatternWorksWithSeveralGroups) {
+  std::set<std::string> made;
+  for (const auto& op : all_ops()) {
+    const OptionSpec* input = find_spec(op->options(), "input");
+    for (const std::string& pattern : input != nullptr ? input->values : Strings{}) {
+      if (pattern == kCheckpointInput || pattern == kLiteralInput) continue;
+      Options::Values settings = small_call(*op);
+      settings["input"] = pattern;
+      try {
+        EXPECT_FALSE(right_call(*op, options_of(*op, settings).value_or(Options())).outputs.empty());
+        made.insert(op->name() + " " + pattern);
+      } catch (const Error& error) {
+        EXPECT_NE(error.status(), Exit::internal_error) << op->name() << " " << pattern;
+      }
+    }
+  }
+  EXPECT_TRUE(made.contains("grouped_dequantize normal"));
 }
 
 }  // namespace

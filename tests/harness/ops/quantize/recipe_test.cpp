@@ -50,10 +50,10 @@ TEST_F(Recipe, GroupsHaveTheirOwnTransposes) {
   const Bytes& x = inputs.tensors["x"].bytes;
   last.tensors["x"] = {"BF16", {32, 32}, {x.begin() + 1024, x.begin() + 3072}};
   last = golden(last, "--orientation columnwise --scale-layout 128x4");
-  EXPECT_THAT(std::span(dump.tensors["data_t"].bytes).subspan(256, 512),
-              ::testing::ElementsAreArray(last.tensors["data_t"].bytes));
-  EXPECT_THAT(std::span(dump.tensors["scales_t"].bytes).subspan(512, 512),
-              ::testing::ElementsAreArray(last.tensors["scales_t"].bytes));
+  EXPECT_TRUE(std::ranges::equal(std::span(dump.tensors["data_t"].bytes).subspan(256, 512),
+                                 last.tensors["data_t"].bytes));
+  EXPECT_TRUE(std::ranges::equal(std::span(dump.tensors["scales_t"].bytes).subspan(512, 512),
+                                 last.tensors["scales_t"].bytes));
 
   dump.tensors["scales_t"].bytes[512 + 16] ^= 1;
   expect_verdict(dump, 1, {"row 1, block 0, in group 2"});
