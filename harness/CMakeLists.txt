@@ -80,6 +80,7 @@ target_include_directories(fp4check_gtest INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_link_libraries(fp4check_gtest INTERFACE fp4check_reference)
 
+add_subdirectory(emulator)
 if(FP4CHECK_PYTHON)
   add_subdirectory(python)
 endif()

@@ -1,47 +1,90 @@
-"""vLLM's NVFP4 quantize and CUTLASS GEMM."""
+"""vLLM's NVFP4 quantizers and CUTLASS GEMMs, plain and for experts, through the operators that it registers.
+
+VLLM_LIBRARY may name a library with those operators, which is then loaded in place of the installed package.
+"""
+
+import importlib
+import os
 
 import torch
-from vllm import _custom_ops as ops
 
 import fp4check
 
+if library := os.environ.get("VLLM_LIBRARY"):
+    torch.ops.load_library(library)
+else:
+    importlib.import_module("vllm._custom_ops")
+ops = torch.ops._C
 
-def needs_blackwell(call: fp4check.Call) -> None:
-    if torch.cuda.get_device_capability() < (10, 0):
-        raise fp4check.Unsupported("vLLM's NVFP4 kernels need compute capability 10.0")
-
-
-@fp4check.kernel(
-    "quantize",
-    "dialect=vllm dtype=bf16,f16 global_source=calibrated scale_layout=128x4,linear rows_min=1 cols_min=16"
-    " alignment.x=32",  # It loads 256 bits at a time.
-    allocates=True,
-    setup=needs_blackwell,
-)
-def scaled_fp4_quant(call: fp4check.Call) -> dict[str, torch.Tensor]:
-    tiled = call.options["scale_layout"] == "128x4"
-    data, scales = ops.scaled_fp4_quant(
-        input=call["x"], input_global_scale=call["global_in"], is_sf_swizzled_layout=tiled
-    )
-    return {"data": data, "scales": scales}
-
-
-@fp4check.kernel(
-    "gemm",
+# Its kernels load 256 bits at a time.
+QUANTIZER = "dialect=vllm dtype=bf16,f16 global_source=calibrated rows_min=1 cols_min=16 alignment.x=32"
+PRODUCT = (
     "dtype=bf16,f16 scale_layout=128x4 global_scope=tensor,none alpha=none,given input_padding=zero"
-    " m_min=1 n_min=32 k_min=32 n_multiple=32 k_multiple=32",
-    allocates=True,
-    setup=needs_blackwell,
+    " accumulate=blackwell-fp4 m_min=1 n_min=32 k_min=32 n_multiple=32 k_multiple=32"
 )
-def cutlass_scaled_fp4_mm(call: fp4check.Call) -> dict[str, torch.Tensor]:
-    # It checks that tiled scales have the padded matrix's shape.
-    padded_cols = (call.shape[2] + 63) // 64 * 4
-    d = ops.cutlass_scaled_fp4_mm(
-        a=call["a_data"],
-        b=call["b_data"],
-        block_scale_a=call["a_scales"].view(torch.float8_e4m3fn).view(-1, padded_cols),
-        block_scale_b=call["b_scales"].view(torch.float8_e4m3fn).view(-1, padded_cols),
-        alpha=torch.as_tensor(fp4check.gemm_factor(call), device=call["a_data"].device).reshape(1),
-        out_dtype=torch.bfloat16 if call.options["dtype"] == "bf16" else torch.float16,
+
+
+def padded_blocks(cols: int) -> int:
+    return (cols + 63) // 64 * 4
+
+
+def scale_starts(offsets: torch.Tensor) -> torch.Tensor:
+    """The row at which each expert's tiled scales start."""
+    padded = (offsets.diff() + 127) // 128 * 128
+    return torch.nn.functional.pad(padded.cumsum(0), (1, 0)).int()
+
+
+def scales_of(call: fp4check.Call, name: str, *leading: int) -> torch.Tensor:
+    scales: torch.Tensor = call[name].view(torch.float8_e4m3fn)
+    return scales.view(*leading, -1, padded_blocks(call.shape[2]))
+
+
+def factors(call: fp4check.Call, count: int) -> torch.Tensor:
+    return torch.as_tensor(fp4check.gemm_factor(call), device=call["d"].device).expand(count).contiguous()
+
+
+@fp4check.kernel("quantize", f"{QUANTIZER} scale_layout=128x4,linear")
+def scaled_fp4_quant(call: fp4check.Call) -> None:
+    is_tiled = call.options["scale_layout"] == "128x4"
+    ops.scaled_fp4_quant.out(
+        call["x"], call["global_in"], is_tiled, output=call["data"], output_scale=call["scales"]
     )
-    return {"d": d}
+
+
+@fp4check.kernel("grouped_quantize", f"{QUANTIZER} scale_layout=128x4 padding=unspecified outputs=allocated")
+def scaled_fp4_experts_quant(call: fp4check.Call) -> None:
+    scales = call["scales"].view(torch.int32).view(-1, padded_blocks(call.shape[1]) // 4)
+    offsets = call["offsets"]
+    ops.scaled_fp4_experts_quant(
+        call["data"], scales, call["x"], call["global_in"], offsets, scale_starts(offsets)
+    )
+
+
+@fp4check.kernel("gemm", f"{PRODUCT} outputs=allocated")
+def cutlass_scaled_fp4_mm(call: fp4check.Call) -> None:
+    scales = scales_of(call, "a_scales"), scales_of(call, "b_scales")
+    ops.cutlass_scaled_fp4_mm(call["d"], call["a_data"], call["b_data"], *scales, factors(call, 1))
+
+
+# It finds an expert's scales as if they had no padding.
+@fp4check.kernel(
+    "grouped_gemm",
+    PRODUCT.replace("n_multiple=32 k_multiple=32", "n_multiple=128 k_multiple=64 outputs=allocated"),
+)
+def cutlass_fp4_group_mm(call: fp4check.Call) -> None:
+    _, n, k = call.shape
+    offsets = call["offsets"]
+    experts = len(offsets) - 1
+    rows = offsets.diff()
+    sizes = torch.stack([rows, torch.full_like(rows, n), torch.full_like(rows, k)], dim=1)
+    ops.cutlass_fp4_group_mm(
+        call["d"],
+        call["a_data"],
+        call["b_data"].view(experts, n, k // 2),
+        scales_of(call, "a_scales"),
+        scales_of(call, "b_scales", experts),
+        factors(call, experts),
+        sizes,
+        offsets[:-1],
+        scale_starts(offsets)[:-1],
+    )

@@ -32,6 +32,13 @@ Narrator::~Narrator() {
 }
 
 void Narrator::started(const Setup& setup) {
+  if (setup.facts.contains("fidelity")) {
+    const std::string& fidelity = setup.facts.at("fidelity");
+    // A new worker may not have loaded all that an earlier one had.
+    if (fidelity.size() <= report_.machine["fidelity"].size()) return;
+    progress_.clear();
+    return fmt::print("fidelity: {}\n", report_.machine["fidelity"] = fidelity);
+  }
   report_.machine.insert(setup.facts.begin(), setup.facts.end());
   report_.kernels = setup.kernels;
   const std::string detail = setup.facts.contains("gpu") ? setup.facts.at("gpu") : setup.why_not_cuda;

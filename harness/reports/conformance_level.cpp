@@ -87,8 +87,8 @@ std::vector<KernelConformance> conformance_of(const Report& report) {
     count(results, entry_of(report.cases, first.test), entry_of(report.required.ops, op_of(first)).defaults,
           counts[{op_of(first), first.kernel}]);
   }
-  const bool may_claim =
-      report.machine.contains("gpu") && entry_of(report.run, "seed") == std::to_string(report.required.seed);
+  const bool may_claim = report.machine.contains("gpu") && !report.machine.contains("fidelity") &&
+                         entry_of(report.run, "seed") == std::to_string(report.required.seed);
   std::vector<KernelConformance> all;
   for (const KernelName& kernel : report.kernels) {
     if (!counts.contains(kernel)) continue;

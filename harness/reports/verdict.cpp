@@ -99,7 +99,8 @@ void add_needless_waivers(const Report& report, Strings& notes) {
 
 Verdict verdict_of(const Report& report) {
   const CaseCounts cases = count_cases(report);
-  const std::string where = report.machine.contains("gpu")
+  const std::string where = report.machine.contains("fidelity") ? "as " + report.machine.at("fidelity")
+                            : report.machine.contains("gpu")
                                 ? "on " + report.machine.at("gpu")
                                 : "on the host backend, which says nothing about a GPU";
   if (cases.failed > 0) {
@@ -136,6 +137,8 @@ Verdict verdict_of(const Report& report) {
 Strings scope_of(const Report& report) {
   Strings scope;
   if (!report.machine.contains("gpu")) scope.emplace_back("a host run, which shows no conformance");
+  if (report.machine.contains("fidelity"))
+    scope.push_back(report.machine.at("fidelity") + ", which shows no conformance");
   const std::pair<const char*, const char*> limits[] = {{"stopped", "it stopped early, since "},
                                                         {"missing_shards", "it lacks the shards "},
                                                         {"shard", "only the shard "},

@@ -53,6 +53,7 @@ struct Setup {
 class RunObserver {
  public:
   virtual ~RunObserver() = default;
+  // Again, with the fact `fidelity`, whenever emulated code turns up.
   virtual void started(const Setup& setup) = 0;
   virtual void record(std::size_t case_index, const Result& result) = 0;
   // A failure that stands if the worker is lost while it shrinks the case.

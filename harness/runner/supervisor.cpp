@@ -36,7 +36,7 @@ class Supervisor : public RunObserver {
   }
 
   void started(const Setup& setup) override {
-    if (setup_.kernels.empty()) observer_.started(setup_ = setup);
+    if (setup_.kernels.empty() || setup.facts.contains("fidelity")) observer_.started(setup_ = setup);
   }
 
   void record(std::size_t case_index, const Result& result) override {

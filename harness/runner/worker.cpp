@@ -1,8 +1,10 @@
 #include "runner/worker.hpp"
 
 #include <set>
+#include <utility>
 
 #include "checks/trial.hpp"
+#include "kernels/emulation.hpp"
 #include "ranks/placement.hpp"
 #include "runner/failure_investigator.hpp"
 #include "runner/fitting.hpp"
@@ -50,12 +52,13 @@ class Worker {
         open_backend(plan.backend, plan.device, plan.ranks.starts_the_others() ? plan.ranks.rank : 0);
     backend_ = std::move(chosen.backend);
     backend_->link = link;
-    Setup setup{backend_->facts(), chosen.why_not_cuda};
-    if (link != nullptr) setup.facts["ranks"] = settle_ranks(*link, *backend_);
+    setup_ = {backend_->facts(), chosen.why_not_cuda};
+    if (link != nullptr) setup_.facts["ranks"] = settle_ranks(*link, *backend_);
     kernels_ = choose_kernels(plan, backend_->kind());
     for (const Kernel& kernel : kernels_)
-      setup.kernels.push_back({kernel.op->name(), kernel.label(), kernel.claims.text()});
-    observer_.started(setup);
+      setup_.kernels.push_back({kernel.op->name(), kernel.label(), kernel.claims.text()});
+    observer_.started(setup_);
+    notice_emulation();
     if (link != nullptr) link->meet_at(fmt::format("the start, with {} kernels", kernels_.size()));
   }
 
@@ -100,6 +103,18 @@ class Worker {
             .fitted = fitted_features_};
   }
 
+  // A library may compile and load its kernels as late as their first launch.
+  void notice_emulation() {
+    const Strings targets = emulated_targets();
+    if (targets.empty()) return;
+    if (plan_.measures_speed)
+      reject("code that fp4check-nvcc built for {} is loaded, and the speed of an emulation says nothing",
+             targets.front());
+    if (!setup_.facts.contains("gpu")) return;
+    const std::string words = emulation_in_words(targets, setup_.facts.at("gpu"));
+    if (std::exchange(setup_.facts["fidelity"], words) != words) observer_.started(setup_);
+  }
+
   [[nodiscard]] Result refusal(const KernelFailure& failure) const {
     Result refused = result(Status::fail, {failure.what()});
     refused.is_refusal = true;
@@ -109,6 +124,7 @@ class Worker {
   void finish_check(const Result& result) {
     // The signal may have reached a compiler that the kernel started, and so made it fail.
     stop_if_interrupted();
+    notice_emulation();
     // No rank records a result that another contradicts, or goes on before it is recorded.
     const Link* link = backend_->link;
     if (link != nullptr)
@@ -156,6 +172,9 @@ class Worker {
       if (!finished_) skip_the_rest(Status::not_applied, "the kernel could not be set up");
     } catch (const std::bad_alloc&) {
       skip_the_rest(Status::not_run, "the case does not fit in memory");
+    } catch (const DeviceFault&) {
+      notice_emulation();
+      throw;
     }
     activity_.in_a_check = false;
   }
@@ -221,6 +240,7 @@ class Worker {
   RunObserver& observer_;
   FailureInvestigator investigator_;
   std::unique_ptr<Backend> backend_;
+  Setup setup_;
   std::vector<Kernel> kernels_;
   Strings checks_;
   std::string fitted_features_;

@@ -11,6 +11,7 @@
 
 #include <csignal>
 
+#include "runner/error_relay.hpp"
 #include "runner/result_json.hpp"
 #include "util/errors.hpp"
 #include "util/files.hpp"
@@ -95,7 +96,10 @@ class Child {
     require_system(pipe2(ends.data(), O_CLOEXEC) == 0, "pipe");
     pid_ = fork_dependent();
     close(ends[pid_ == 0 ? 0 : 1]);
-    if (pid_ == 0) be_the_child(plan, resumption, *activity_, ends[1], link);
+    if (pid_ == 0) {
+      errors_.capture();
+      be_the_child(plan, resumption, *activity_, ends[1], link);
+    }
     pipe_ = ends[0];
   }
   Child(const Child&) = delete;
@@ -117,7 +121,8 @@ class Child {
     if (last_.contains("interrupted")) throw Interrupted();
     if (last_.contains("error")) throw Error(last_["exit"], last_["error"]);
     stop();
-    if (last_.contains("fault")) return loss_of(*activity_, Status::crash, last_["fault"]);
+    if (last_.contains("fault"))
+      return loss_of(*activity_, Status::crash, errors_.with_assertion(last_["fault"]));
     if (overdue)
       return loss_of(*activity_, Status::timeout,
                      fmt::format("it did not finish within {:.3g} s", activity_->limit().count()));
@@ -126,11 +131,11 @@ class Child {
       loss.followed_another = true;
       return loss;
     }
-    return loss_of(
-        *activity_, Status::crash,
-        WIFSIGNALED(wait_status_)
-            ? fmt::format("signal {} ({})", WTERMSIG(wait_status_), strsignal(WTERMSIG(wait_status_)))
-            : fmt::format("the process exited with status {}", WEXITSTATUS(wait_status_)));
+    return loss_of(*activity_, Status::crash,
+                   WIFSIGNALED(wait_status_)
+                       ? errors_.with_assertion(fmt::format("signal {} ({})", WTERMSIG(wait_status_),
+                                                            strsignal(WTERMSIG(wait_status_))))
+                       : fmt::format("the process exited with status {}", WEXITSTATUS(wait_status_)));
   }
 
  private:
@@ -150,6 +155,7 @@ class Child {
 
   // False if nothing came.
   bool relay(RunObserver& observer, int milliseconds) {
+    errors_.pass_on();
     pollfd readable{pipe_, POLLIN, 0};
     if (poll(&readable, 1, milliseconds) <= 0) return false;
     std::array<char, 1 << 16> chunk;
@@ -183,6 +189,7 @@ class Child {
   }
 
   bool has_ranks_;
+  ErrorRelay errors_;
   Activity* activity_ = nullptr;
   pid_t pid_ = 0;
   int pipe_ = -1;

@@ -56,18 +56,18 @@ std::vector<DialectRecord> dialect_records() {
            .scale = "G*(b*rcp(L))",
            .element = "x*if_zero(s, 0, rcp(s*rcp(G)))",
            .caller_gives_global = true,
+           .only_nan_has_nan_amax = true,
            .covers_non_finite_input = true,
-           .least_global = kLeastEncodeScale,
-           .only_read = true},
+           .least_global = kLeastEncodeScale},
           {.name = "flashinfer",
            .global_kind = GlobalKind::encode,
            .global = kUsualEncodeScale,
            .scale = "flush(G)*flush(flush(b)*rcp(L))",
-           .element = "flush(x)*if_zero(flush(b), 0, rcp(s*rcp(G)))",
+           .element = "flush(x)*if_zero(s, 0, rcp(s*rcp(G)))",
            .caller_gives_global = true,
+           .only_nan_has_nan_amax = true,
            .covers_non_finite_input = true,
-           .least_global = kLeastEncodeScale,
-           .only_read = true}};
+           .least_global = kLeastEncodeScale}};
 }
 
 }  // namespace

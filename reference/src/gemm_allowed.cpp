@@ -36,7 +36,9 @@ struct Factor {
 
 bool is_power_of_two(double value) { return value > 0 && lowest_bit_of(value) == exponent_of(value); }
 
-Factor factor_of(float alpha, std::span<const GlobalScale> scales) {
+// With a scale for each row, a kernel may multiply the sum by 1/(36*M*M) first, as TransformerEngine does.
+// That rounds even where the whole factor would be exact.
+Factor factor_of(float alpha, std::span<const GlobalScale> scales, bool is_formed_whole) {
   double value = alpha;
   double numerator = alpha;
   double largest = std::max(1.0F, std::fabs(alpha));
@@ -53,7 +55,8 @@ Factor factor_of(float alpha, std::span<const GlobalScale> scales) {
   if (largest > 0x1p125 || smallest < 0x1p-125) return {value, kInfinity};
   // 6*M is 21 times a power of two, and FP32's 1/21 and 1/441 are within 2^-25 of the truth: so an exact
   // numerator times the rounded reciprocal rounds to the true quotient.
-  if (value == 0 || (powers_of_two && static_cast<float>(numerator) == numerator)) return {value, 0};
+  if (value == 0 || (is_formed_whole && powers_of_two && static_cast<float>(numerator) == numerator))
+    return {value, 0};
   // Each operand brings at most three roundings for its scale and one for the product.
   const double first_order = 4 * static_cast<double>(scales.size()) * 0x1p-24;
   return {value, first_order / (1 - 2 * first_order)};
@@ -147,14 +150,14 @@ std::vector<Allowed> gemm_allowed(const GemmLeft& a, const Nvfp4Matrix& b, const
   require(shape.k <= kLongestBoundedK, "no useful bound holds for every order when K is above 2^22");
   if (shape.m == 0 || shape.n == 0) return {};
   const GlobalScales scales(a, b);
-  const Factor uniform = factor_of(epilogue.alpha, scales.all());
+  const Factor uniform = factor_of(epilogue.alpha, scales.all(), true);
   const std::vector<SumBound> sums = sum_bounds(Operand(a), Operand(b), shape.k);
   std::vector<Allowed> allowed(sums.size());
   parallel_for(shape.m, shape.n, [&](std::int64_t row) {
     for (std::int64_t col = 0; col < shape.n; ++col) {
       const std::int64_t i = row * shape.n + col;
       const Factor factor =
-          scales.are_uniform() ? uniform : factor_of(epilogue.alpha, scales.at(row, col).all());
+          scales.are_uniform() ? uniform : factor_of(epilogue.alpha, scales.at(row, col).all(), false);
       allowed[i] = allowed_for(sums[i], factor, epilogue.beta, addends_at(epilogue, row, col));
     }
   });

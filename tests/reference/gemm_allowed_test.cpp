@@ -256,6 +256,23 @@ TEST(Allowed, AnInexactFactorCostsAFewUlps) {
   EXPECT_LE(bits(allowed.high) - bits(allowed.low), 17U);
 }
 
+TEST(Allowed, RowScalesMayFollowTheConstant) {
+  const std::vector<float> amax{2688.0F / 4};
+  int inexact = 0;
+  for (const float first : {0.5F, 1.0F, 1.5F, 2.0F, 3.0F, 4.0F, 6.0F}) {
+    for (const float second : {0.5F, 1.0F, 1.5F, 2.0F, 3.0F, 4.0F, 6.0F}) {
+      const Quantized row = Quantized::row({{1, {first, second, 3}}});
+      Nvfp4Matrix a = row.view();
+      a.row_amax = amax;
+      const float sum = first * first + second * second + 9;
+      const float result = (sum * (1 / (2688.0F * 2688.0F))) * (amax[0] * amax[0]);
+      EXPECT_TRUE(gemm_allowed(a, a, {})[0].admits(result)) << sum;
+      inexact += result != sum / 16 ? 1 : 0;
+    }
+  }
+  EXPECT_GT(inexact, 0);
+}
+
 TEST(Allowed, RejectsADroppedBlockInALongSum) {
   Random random(15);
   Quantized a{32, 2048, e4m3, std::vector<std::uint8_t>(32768), std::vector<std::uint8_t>(4096)};

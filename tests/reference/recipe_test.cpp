@@ -254,6 +254,18 @@ TEST(Dialects, OneUlpReciprocalsAreFoundAndLargerErrorsAreNot) {
   EXPECT_GT(beyond_the_search, 6);
 }
 
+// As the libraries' kernels gave, emulated.
+TEST(Dialects, VllmAndFlashinferZeroABlockWithoutAScaleAndKeepABlockOfNan) {
+  std::vector<float> values(16, 0x1p-20F);
+  values.resize(32, NAN);
+  const Bytes x = slow::to_bytes(FloatType::bf16, values);
+  for (const Dialect dialect : {Dialect::vllm, Dialect::flashinfer}) {
+    const Quantized result = quantize_as({FloatType::bf16, 1, 32, x}, {.dialect = dialect, .global = 1.0F});
+    EXPECT_EQ(result.scales, (Bytes{0, 0x7F}));
+    EXPECT_EQ(result.data, (Bytes{0, 0, 0, 0, 0, 0, 0, 0, 0x77, 0x77, 0x77, 0x77, 0x77, 0x77, 0x77, 0x77}));
+  }
+}
+
 TEST(Dialects, DequantizeFollowsEachFormula) {
   const Bytes data{0x38, 0, 0, 0, 0, 0, 0, 0};  // -0 and 1.5.
   const Bytes scales{0x3B};                     // 1.375.

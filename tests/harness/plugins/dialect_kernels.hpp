@@ -38,6 +38,12 @@ struct VllmSteps : DialectSteps {
     return device::float_of(device::bits_of(1 / value) + kMostUlps * ulps);
 #endif
   }
+  template <device::FloatType kType>
+  static FP4CHECK_STEP float block_amax(const device::Block<kType>& block) {
+    float b = NAN;
+    for (int i = 0; i < 16; ++i) b = fmaxf(b, fabsf(device::element_of<kType>(block.word, i)));
+    return b;
+  }
   static FP4CHECK_STEP float block_scale(float b, float global) { return global * (b * rcp(6)); }
   static FP4CHECK_STEP float element_multiplier(float s, float global, float /*b*/) {
     return s == 0 ? 0 : rcp(s * rcp(global));

@@ -117,7 +117,7 @@ struct DialectBlock {
     if (dialect == Dialect::torchao) return e2m1().encode(x * ((1 / global) / s));
     if (dialect == Dialect::vllm) return e2m1().encode(x * (s == 0 ? 0 : rcp(s * rcp(global))));
     if (dialect == Dialect::flashinfer)
-      return e2m1().encode(flushed(x) * (flushed(b) == 0 ? 0 : rcp(s * rcp(global))));
+      return e2m1().encode(flushed(x) * (s == 0 ? 0 : rcp(s * rcp(global))));
     const float y = dialect == Dialect::modelopt ? x / (s * global) : x / (s / global);
     return y == 0 ? 0 : e2m1().encode(y);
   }
@@ -209,7 +209,10 @@ reference::Quantized quantize_as(Dialect dialect, const Values& x, reference::Fl
   std::vector<std::uint32_t> codes;
   std::vector<std::uint8_t> scales;
   for (auto start = x.begin(); start != x.end(); start += 16) {
-    const DialectBlock block{dialect, type, global, rcp, amax({start, start + 16})};
+    // These two take a maximum that starts from the first element, not from 0.
+    float b = dialect == Dialect::vllm || dialect == Dialect::flashinfer ? NAN : 0;
+    for (auto element = start; element != start + 16; ++element) b = std::fmax(b, std::fabs(*element));
+    const DialectBlock block{dialect, type, global, rcp, b};
     const float scale = block.scale();
     scales.push_back(e4m3().encode(scale));
     for (auto element = start; element != start + 16; ++element) codes.push_back(block.code(*element, scale));

@@ -50,7 +50,7 @@ TEST_F(Dialects, VllmAndFlashinferTakeTheirGlobalScaleFromTheDump) {
   inputs.set("global", "F32", {1}, std::vector{0.37F});
   DumpBuilder dump = golden(inputs, "--dialect flashinfer");
   EXPECT_EQ(dump.tensors["global"].bytes, inputs.tensors["global"].bytes);
-  expect_verdict(dump, 0, {"no reciprocals were measured on a GPU", "flashinfer's formulas [read]"});
+  expect_verdict(dump, 0, {"no reciprocals were measured on a GPU"});
   dump.set("global", "F32", {1}, std::vector{0.74F});
   expect_verdict(dump, 1, {"scales: "});
 }

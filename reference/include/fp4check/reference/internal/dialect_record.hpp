@@ -20,6 +20,8 @@ struct DialectRecord {
   std::string dequantize;  // From the decoded element q, and s. Empty if the library has none.
 
   bool caller_gives_global = false;
+  bool only_nan_has_nan_amax =
+      false;                // Every dialect's b skips NaN. In the others, a block of only NaN has b = 0.
   bool has_recipe = false;  // UE5M3 scales, scale_max, an amax for each row, and the training recipe.
   // How far the formulas are known to be the library's.
   bool covers_non_finite_input = false;

@@ -1,0 +1,1 @@
+"""The program fp4check-nvcc. Nothing in this package is a public interface."""

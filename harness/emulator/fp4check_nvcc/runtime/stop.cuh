@@ -1,0 +1,57 @@
+// How an emulated instruction ends a kernel: as a failed assertion that names the instruction and its source
+// line.
+#pragma once
+
+#include <cassert>
+
+#include "portable.hpp"
+
+// What the rewritten PTX calls.
+#define FP4CHECK_EMULATED extern "C" __device__ __noinline__
+
+namespace fp4check::emulator {
+
+// Laid out by Needs.site() in replacement.py.
+struct Site {
+  const char* file;
+  const char* instruction;
+  u64 line;
+};
+
+__device__ __forceinline__ u64 nanoseconds() {
+  u64 now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+  return now;
+}
+
+static __device__ u32 has_stopped;
+
+static __device__ __noinline__ void stop(const Site* site, const char* why) {
+  // One thread speaks for all. Its assertion ends the others.
+  if (atomicExch(&has_stopped, 1) == 0) __assert_fail(why, site->file, site->line, site->instruction);
+  for (const u64 start = nanoseconds(); nanoseconds() - start < 1'000'000'000;) __nanosleep(1000);
+  __trap();
+}
+
+__device__ __forceinline__ void require(bool holds, const Site* site, const char* why) {
+  if (!holds) stop(site, why);
+}
+
+// Where Blackwell would wait for ever, the emulation gives up after this many nanoseconds.
+constexpr u64 kPatience = 10'000'000'000;
+
+template <class Condition>
+__device__ void await(const Condition& is_ready, const Site* site, const char* why) {
+  for (const u64 start = nanoseconds(); !is_ready(); __nanosleep(100))
+    require(nanoseconds() - start < kPatience, site, why);
+}
+
+template <class T>
+__device__ __forceinline__ T fresh(const T& value) {
+  return *static_cast<const volatile T*>(&value);
+}
+
+}  // namespace fp4check::emulator
+
+#define FP4CHECK_UNDEFINED(text) "undefined on Blackwell: " text
+#define FP4CHECK_NOT_MODELLED(text) "not modelled by fp4check-nvcc: " text

@@ -1,0 +1,24 @@
+// Tensor maps of 4-bit elements.
+#include "tensor_maps.cuh"
+
+namespace fp4check::emulator {
+
+// A coordinate or a length along the map's first dimension, as Hopper must be told it.
+FP4CHECK_EMULATED int fp4check_along_rows(const Site* site, char* map, int elements) {
+  const Note* note = note_of(map);
+  if (note == nullptr || fresh(note->has_four_bits) == 0) return elements;
+  require(elements % 2 == 0, site, FP4CHECK_NOT_MODELLED("an odd number of 4-bit elements along a row"));
+  return elements / 2;
+}
+
+FP4CHECK_EMULATED void fp4check_require_whole_bytes(const Site* site, char* map) {
+  const Note* note = note_of(map);
+  require(note == nullptr || fresh(note->has_four_bits) == 0, site,
+          FP4CHECK_NOT_MODELLED("this instruction on a tensor map of 4-bit elements"));
+}
+
+FP4CHECK_EMULATED void fp4check_forget_box(char* map) {
+  if (Note* note = note_of(map)) note->box_bytes = 0;
+}
+
+}  // namespace fp4check::emulator
