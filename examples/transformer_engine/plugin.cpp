@@ -34,7 +34,7 @@ TensorWrapper floats(const fp4check_call* call, const char* name) {
   return {tensor->data, Shape{static_cast<size_t>(tensor->rows), static_cast<size_t>(tensor->cols)}, dtype};
 }
 
-// UE5M3 came with TE 2.21.
+// UE5M3, and tensors without an amax, came with TE 2.21.
 template <class Types = DType>
 constexpr std::optional<Types> ue5m3() {
   if constexpr (requires { Types::kFloat8UE5M3; }) return Types::kFloat8UE5M3;
@@ -199,12 +199,13 @@ fp4check_status needs_blackwell(const fp4check_call* call, void** /*state*/) try
 
 // TE's own callers skip empty tensors.
 const std::string kAnyTensor = "dtype=bf16,f16,f32 rows_min=1 cols_min=16 ";
-const std::string kScaleTypes = ue5m3() ? "scale_type=e4m3,ue5m3 " : "";
+const std::string kScales =
+    ue5m3() ? "scale_type=e4m3,ue5m3 global_scope=tensor,row,none " : "global_scope=tensor,row ";
 const std::string kQuantizer = "linear_scales=padded global_source=computed,calibrated ";
 
 const std::string kPlain =
-    kAnyTensor + kScaleTypes + kQuantizer +
-    "global_scope=tensor,row,none orientation=rowwise,columnwise,both block=1x16,16x16 stochastic=off,cvt_rs "
+    kAnyTensor + kScales + kQuantizer +
+    "orientation=rowwise,columnwise,both block=1x16,16x16 stochastic=off,cvt_rs "
     "except=global_scope:row+global_source:calibrated,global_scope:row+orientation:columnwise,global_scope:"
     "row+orientation:both";
 // Only its kernel for such tensors has fast math as the suite defines it.
@@ -216,15 +217,15 @@ const std::string kFourOverSix =
     "four_over_six=mae,mse scale_max=largest,256 orientation=rowwise,both block=1x16,16x16";
 const std::string kHadamard =
     kQuantizer +
-    "rht=on rht_sum=hopper orientation=columnwise,both scale_layout=linear,128x4 stochastic=off,cvt_rs "
+    "rht=on rht_sum=hopper rht_nan=propagated alignment.data=32 alignment.data_t=32 "
+    "orientation=columnwise,both scale_layout=linear,128x4 stochastic=off,cvt_rs "
     "rows_min=64 rows_multiple=64 cols_min=128 cols_multiple=128";
 const std::string kGrouped =
     "global_source=calibrated stochastic=off,cvt_rs outputs=allocated groups_max=64 group_rows_multiple=128 "
     "cols_min=128 cols_multiple=128";
-const std::string kDequantizer =
-    kAnyTensor + kScaleTypes +
-    "global_scope=tensor,row,none linear_scales=padded scale_layout=linear,128x4 scale_max=largest,256 "
-    "except=scale_type:ue5m3+scale_max:256";
+const std::string kDequantizer = kAnyTensor + kScales +
+                                 "linear_scales=padded scale_layout=linear,128x4 scale_max=largest,256 "
+                                 "except=scale_type:ue5m3+scale_max:256";
 
 template <void (*Op)(const fp4check_call*)>
 fp4check_kernel on_blackwell(const char* name, const char* op, const std::string& claims) {

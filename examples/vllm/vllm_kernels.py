@@ -20,7 +20,7 @@ ops = torch.ops._C
 QUANTIZER = "dialect=vllm dtype=bf16,f16 global_source=calibrated rows_min=1 cols_min=16 alignment.x=32"
 PRODUCT = (
     "dtype=bf16,f16 scale_layout=128x4 global_scope=tensor,none alpha=none,given input_padding=zero"
-    " accumulate=blackwell-fp4 m_min=1 n_min=32 k_min=32 n_multiple=32 k_multiple=32"
+    " accumulate=blackwell-fp4 absent_c=zero m_min=1 n_min=32 k_min=32 n_multiple=32 k_multiple=32"
 )
 
 

@@ -2,6 +2,7 @@
 #include "fp4check/reference/recipe.hpp"
 
 #include "blocks.hpp"
+#include "exact_arithmetic.hpp"
 #include "execution.hpp"
 #include "recipe_model.hpp"
 #include "stochastic_rules.hpp"
@@ -17,22 +18,25 @@ struct Scaling {
   float scale_max;
   float amax;
   float global;
+  bool propagates_nan;
 };
 
-Block scaled(const Block& x, float scale, float global, bool fast_math) {
+Block scaled(const Block& x, float scale, const Scaling& scaling, bool fast_math) {
+  const float global = scaling.global;
   Block y;
   if (fast_math) {
     const float multiplier = te::fast_multiplier(scale, global);
     for (std::int64_t i = 0; i < kBlockSize; ++i) y[i] = std::fma(x[i], multiplier, 0.0F);
     return y;
   }
-  const float multiplier = te::element_multiplier(scale, global);
+  const float multiplier =
+      scaling.propagates_nan ? te::fused_multiplier(scale, global) : te::element_multiplier(scale, global);
   for (std::int64_t i = 0; i < kBlockSize; ++i) y[i] = x[i] * multiplier;
   return y;
 }
 
 float error_of_row(const Block& x, float scale, const Scaling& scaling, FourOverSix measure) {
-  const BlockCodes codes = nearest_codes(scaled(x, scale, scaling.global, false));
+  const BlockCodes codes = nearest_codes(scaled(x, scale, scaling, false));
   Block terms;
 #pragma omp simd
   for (std::int64_t i = 0; i < kBlockSize; ++i) {
@@ -56,6 +60,10 @@ float error_of_block(std::span<const Block> rows, float scale, const Scaling& sc
 std::uint32_t scale_code(std::span<const Block> rows, const Scaling& scaling, FourOverSix measure) {
   float block_amax = 0;
   for (const Block& row : rows) block_amax = std::max(block_amax, amax_of(row));
+  if (scaling.propagates_nan) {
+    if (std::ranges::any_of(rows.front(), [](float x) { return std::isnan(x); })) block_amax = NAN;
+    return encode(scaling.format, canonical(te::fused_unrounded_scale(block_amax, scaling.global)));
+  }
   if (measure == FourOverSix::off) {
     return encode(scaling.format, te::unrounded_scale(block_amax, scaling.global));
   }
@@ -108,7 +116,7 @@ FP4CHECK_VECTORISED void quantize_band(const FloatMatrix& x, std::int64_t first_
     const std::uint32_t scale = scale_code(rows, scaling, recipe.four_over_six);
     for (std::int64_t i = 0; i < std::ssize(rows); ++i) {
       const std::int64_t index = (first_row + i) * blocks + block;
-      const Block y = scaled(rows[i], decode(scaling.format, scale), scaling.global, recipe.fast_math);
+      const Block y = scaled(rows[i], decode(scaling.format, scale), scaling, recipe.fast_math);
       if (unrounded != nullptr) std::ranges::copy(y, unrounded + index * kBlockSize);
       write_block(linear, index, scale,
                   recipe.stochastic == Stochastic::off
@@ -128,6 +136,9 @@ void validate(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe) 
             "the rows of a 16x16 block share a scale, so they must share an amax");
     require(!is_stochastic, "stochastic rounding would make the two orientations of 16x16 blocks differ");
   }
+  require(!recipe.propagates_nan || (recipe.block == BlockShape::row_1x16 &&
+                                     recipe.four_over_six == FourOverSix::off && !recipe.fast_math),
+          "propagated NaN is modelled only for 1x16 blocks, without four-over-six or fast math");
   if (recipe.four_over_six != FourOverSix::off) {
     require(!is_stochastic,
             "four-over-six chooses by the error of rounding to nearest, so it is not stochastic");
@@ -139,7 +150,7 @@ void validate(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe) 
 
 bool is_plain(const Recipe& recipe) {
   return recipe.block == BlockShape::row_1x16 && recipe.four_over_six == FourOverSix::off &&
-         !recipe.fast_math && recipe.stochastic == Stochastic::off;
+         !recipe.fast_math && recipe.stochastic == Stochastic::off && !recipe.propagates_nan;
 }
 
 void quantize_by_recipe(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe, Quantized& linear,
@@ -150,7 +161,10 @@ void quantize_by_recipe(const Scheme& scheme, const FloatMatrix& x, const Recipe
   parallel_for(x.rows / height, height * x.cols, [&](std::int64_t band) {
     const std::optional<float> amax = scheme.row_globals.empty() ? scheme.global : scheme.row_globals[band];
     const Scaling scaling{scheme.format->scale, scale_max, te::amax_or_neutral(amax, scale_max),
-                          te::global_encode(amax, scale_max)};
+                          recipe.propagates_nan
+                              ? te::fused_global_encode(te::amax_or_neutral(amax, scale_max), scale_max)
+                              : te::global_encode(amax, scale_max),
+                          recipe.propagates_nan};
     quantize_band(x, band * height, scaling, recipe, linear, unrounded);
   });
 }

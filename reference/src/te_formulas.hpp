@@ -29,6 +29,21 @@ inline float element_multiplier(float block_scale, float global_encode) {
   return at_most_flt_max(1 / (block_scale * (1 / global_encode)));
 }
 
+// The kernel that is fused with the Hadamard transform lets NaN through, and an infinite amax gives it G = 0.
+inline float at_most_flt_max_or_nan(float value) { return value > FLT_MAX ? FLT_MAX : value; }
+
+inline float fused_global_encode(float amax, float largest_scale) {
+  return amax > 0 ? at_most_flt_max((kLargestE2m1 * largest_scale) / amax) : 1;
+}
+
+inline float fused_unrounded_scale(float block_amax, float global_encode) {
+  return block_amax * (global_encode * (1 / kLargestE2m1));
+}
+
+inline float fused_multiplier(float block_scale, float global_encode) {
+  return at_most_flt_max_or_nan(1 / (block_scale * (1 / global_encode)));
+}
+
 // Fast math. NaN becomes the largest BF16 value, as by fminf.
 inline float fast_multiplier(float block_scale, float global_encode) {
   const float largest = decode_bf16(kBf16.largest_code);

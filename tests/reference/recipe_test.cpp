@@ -254,6 +254,22 @@ TEST(Dialects, OneUlpReciprocalsAreFoundAndLargerErrorsAreNot) {
   EXPECT_GT(beyond_the_search, 6);
 }
 
+// As TransformerEngine's fused kernel gave, emulated.
+TEST(Recipe, PropagatedNanSpoilsItsBlockAndAnInfiniteAmaxSpoilsAll) {
+  std::vector<float> values(48, -1);
+  values[16] = NAN;
+  values[32] = INFINITY;
+  const Bytes x = slow::to_bytes(FloatType::bf16, values);
+  const auto under = [&](float amax) {
+    return quantize({FloatType::bf16, 1, 48, x}, {.amax = amax}, {.propagates_nan = true});
+  };
+  EXPECT_EQ(under(1).scales, (Bytes{0x7E, 0x7F, 0x7E}));
+  EXPECT_EQ(under(1).data[7], 0xFF);
+  EXPECT_EQ(under(1).data[15], 0x77);
+  EXPECT_EQ(under(INFINITY).scales, (Bytes{0, 0x7F, 0x7F}));
+  EXPECT_EQ(under(INFINITY).data, Bytes(24, 0x77));
+}
+
 // As the libraries' kernels gave, emulated.
 TEST(Dialects, VllmAndFlashinferZeroABlockWithoutAScaleAndKeepABlockOfNan) {
   std::vector<float> values(16, 0x1p-20F);

@@ -11,7 +11,7 @@ from .replacement import Needs, Replacement
 Edit = tuple[int, int, str]
 
 # The units that keep state for each CTA, which its kernel must set up and wind up.
-STATEFUL = {"launch_control", "tensor_memory", "tensor_core", "pair_copies"}
+STATEFUL = {"launch_control", "tensor_memory", "tensor_core"}
 
 
 def reachable(kernel: Function, functions: dict[str, Function]) -> list[Function]:

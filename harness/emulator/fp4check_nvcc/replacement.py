@@ -114,7 +114,7 @@ class Replacement:
         return value
 
     def shared_address(self, operand: Operand) -> str:
-        """An address in the window of shared memory, whether the instruction names that space or is generic."""
+        """An address in the window of shared memory, also where the instruction takes a generic one."""
         if any(each.startswith("shared") for each in self._instruction.qualifiers):
             return self.address(operand, 32)
         return self.word(self.value("cvta.to.shared::cluster.u64", self.address(operand, 64), kind="b64"))

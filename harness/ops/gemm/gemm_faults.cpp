@@ -142,6 +142,10 @@ void add_other_models(const GemmOptions& options, FaultList& faults) {
   other = options;
   other.sum.epilogue = options.sum.epilogue == fused ? separate : fused;
   faults.add("operation-order", under(other));
+  other = options;
+  other.sum.adds_absent_c = true;
+  if (!options.sum.adds_absent_c)
+    faults.add({"absent_c:zero", "it adds +0 where there is no C, which loses -0", under(other)});
 }
 
 }  // namespace

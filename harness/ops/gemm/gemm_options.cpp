@@ -136,6 +136,7 @@ void SumTraits::declare(OptionBinder& bind) {
   bind.counts(trait("k_order").only_judges(), k_order);
   bind.count(trait("split_length").only_judges(), split_length);
   bind.choice(trait("epilogue").only_judges(), epilogue, {{"separate", separate}, {"fused", fused}});
+  bind.choice(trait("absent_c").only_judges(), adds_absent_c, {{"left_out", false}, {"zero", true}});
 }
 
 reference::SumOrder SumTraits::order() const {

@@ -25,6 +25,7 @@ struct SumTraits {
   Indices k_order{0};
   std::int64_t split_length = 0;
   reference::EpilogueOrder epilogue = reference::EpilogueOrder::separate;
+  bool adds_absent_c = false;  // As +0, which turns -0 into +0.
 
   void declare(OptionBinder& bind);
   [[nodiscard]] reference::SumOrder order() const;

@@ -57,6 +57,9 @@ Cells cells_of(const GemmOptions& options, const Product& product) try {
   }
   cells.value = reference::apply_epilogue(a, b, reference::gemm_sums(a, b, options.sum.order()), epilogue,
                                           options.sum.epilogue);
+  if (options.sum.adds_absent_c && epilogue.beta == 0) {
+    for (float& value : cells.value) value = value == 0 ? 0.0F : value;
+  }
   return cells;
 } catch (const std::invalid_argument& contradiction) {
   reject("{}", contradiction.what());

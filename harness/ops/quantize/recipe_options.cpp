@@ -21,6 +21,8 @@ void RecipeOptions::declare(OptionBinder& bind) {
   declare_four_over_six(bind);
   declare_orientations(bind);
   declare_hadamard(bind);
+  bind.choice(trait("rht_nan").only_judges(), hadamard_propagates_nan,
+              {{"skipped", false}, {"propagated", true}});
   bind.choice(feature("fast_math").stored(), fast_math, kOffOrOn);
   declare_stochastic(bind);
 }
@@ -52,7 +54,11 @@ void RecipeOptions::declare_stochastic(OptionBinder& bind) {
 
 reference::Recipe RecipeOptions::model() const {
   return {square_blocks ? reference::BlockShape::square_16x16 : reference::BlockShape::row_1x16,
-          four_over_six, fast_math, stochastic};
+          four_over_six,
+          fast_math,
+          stochastic,
+          {},
+          hadamard && hadamard_propagates_nan};
 }
 
 void RecipeOptions::add_caveats(Strings& caveats) const {

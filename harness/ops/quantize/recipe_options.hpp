@@ -14,6 +14,7 @@ struct RecipeOptions {
   Orientations orientations = Orientations::rowwise;
   bool hadamard = false;
   reference::HadamardSum hadamard_sum = reference::HadamardSum::butterfly;
+  bool hadamard_propagates_nan = false;
   bool fast_math = false;
   reference::Stochastic stochastic = reference::Stochastic::off;
   bool has_philox_bits = false;

@@ -19,7 +19,6 @@ struct MmaJob {
 
 struct CtaState {
   u64 copy_barrier;
-  u32 copy_lock;
   u32 threads_gone;
 
   u32 is_cancelled;

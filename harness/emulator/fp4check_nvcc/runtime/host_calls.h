@@ -52,7 +52,7 @@ inline void* wrapped(const char* name, void* found);
 
 }  // namespace fp4check_host
 
-// A map of 4-bit elements becomes a map of bytes.
+// Makes the nearest map that Hopper has, and notes the difference in it.
 FP4CHECK_WRAPPER CUresult fp4check_cuTensorMapEncodeTiled(
     CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address, const cuuint64_t* sizes,
     const cuuint64_t* strides, const cuuint32_t* box, const cuuint32_t* steps,
@@ -62,15 +62,14 @@ FP4CHECK_WRAPPER CUresult fp4check_cuTensorMapEncodeTiled(
   if (map == nullptr || rank < 1 || rank > 5) return CUDA_ERROR_INVALID_VALUE;
   if (type > CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B)
     return refuse("not modelled by fp4check-nvcc: the padded types 16U4_ALIGN16B and 16U6_ALIGN16B");
-  if (swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
-    return refuse("not modelled by fp4check-nvcc: the swizzles 128B_ATOM_*");
+  if (swizzle > CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B)
+    return refuse("not modelled by fp4check-nvcc: the swizzles 128B_ATOM_32B_FLIP_8B and 128B_ATOM_64B");
   cuuint64_t own_sizes[5];
   cuuint32_t own_box[5];
   memcpy(own_sizes, sizes, rank * sizeof *sizes);
   memcpy(own_box, box, rank * sizeof *box);
-  Fp4checkTensorMapNote note = {Fp4checkTensorMapNote::kMagic, type == CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B,
-                                0, 0};
-  if (note.has_four_bits) {
+  Fp4checkTensorMapNote note = {Fp4checkTensorMapNote::kMagic, 0, 0, 0};
+  if (type == CU_TENSOR_MAP_DATA_TYPE_16U4_ALIGN8B) {
     if (sizes[0] % 2 != 0 || box[0] % 2 != 0 || box[0] > 256)
       return refuse("with 4-bit elements, a row's length must be even, and the box's at most 256");
     if (steps[0] != 1 || interleave != CU_TENSOR_MAP_INTERLEAVE_NONE)
@@ -78,6 +77,14 @@ FP4CHECK_WRAPPER CUresult fp4check_cuTensorMapEncodeTiled(
     type = CU_TENSOR_MAP_DATA_TYPE_UINT8;
     own_sizes[0] /= 2;
     own_box[0] /= 2;
+    note.features |= Fp4checkTensorMapNote::kFourBits;
+  }
+  if (swizzle == CU_TENSOR_MAP_SWIZZLE_128B_ATOM_32B) {
+    if (fp4check_host::element_bytes(type) * own_box[0] != 128)
+      return refuse(
+          "not modelled by fp4check-nvcc: the swizzle 128B_ATOM_32B on rows of other than 128 bytes");
+    swizzle = CU_TENSOR_MAP_SWIZZLE_NONE;
+    note.features |= Fp4checkTensorMapNote::kWideAtoms;
   }
   static auto* const encode =
       fp4check_host::in_driver<decltype(cuTensorMapEncodeTiled)>("cuTensorMapEncodeTiled");
@@ -134,13 +141,10 @@ inline void* fp4check_host::wrapped(const char* name, void* found) {
   return found;
 }
 
-#ifdef FP4CHECK_POSE_AS_BLACKWELL
-FP4CHECK_WRAP(cudaError_t, cudaDeviceGetAttribute, (int*, cudaDeviceAttr, int));
-FP4CHECK_WRAP(cudaError_t, cudaGetDeviceProperties, (cudaDeviceProp*, int));
-
+#if defined(FP4CHECK_POSE_AS_BLACKWELL) && !defined(__CUDA_ARCH__)
 FP4CHECK_WRAPPER cudaError_t fp4check_cudaDeviceGetAttribute(int* value, cudaDeviceAttr attribute,
                                                              int device) {
-  const cudaError_t error = fp4check_real_cudaDeviceGetAttribute(value, attribute, device);
+  const cudaError_t error = cudaDeviceGetAttribute(value, attribute, device);
   if (error == cudaSuccess && attribute == cudaDevAttrComputeCapabilityMajor)
     *value = FP4CHECK_EMULATED_SM / 10;
   if (error == cudaSuccess && attribute == cudaDevAttrComputeCapabilityMinor)
@@ -149,12 +153,17 @@ FP4CHECK_WRAPPER cudaError_t fp4check_cudaDeviceGetAttribute(int* value, cudaDev
 }
 
 FP4CHECK_WRAPPER cudaError_t fp4check_cudaGetDeviceProperties(cudaDeviceProp* properties, int device) {
-  const cudaError_t error = fp4check_real_cudaGetDeviceProperties(properties, device);
+  const cudaError_t error = cudaGetDeviceProperties(properties, device);
   if (error != cudaSuccess) return error;
   properties->major = FP4CHECK_EMULATED_SM / 10;
   properties->minor = FP4CHECK_EMULATED_SM % 10;
   return cudaSuccess;
 }
+
+// Device code has these two as well, and so nvcc lets no declaration rename them.
+#undef cudaGetDeviceProperties
+#define cudaDeviceGetAttribute fp4check_cudaDeviceGetAttribute
+#define cudaGetDeviceProperties fp4check_cudaGetDeviceProperties
 #endif
 
 #endif

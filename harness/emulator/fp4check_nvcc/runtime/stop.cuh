@@ -11,6 +11,8 @@
 
 namespace fp4check::emulator {
 
+constexpr u32 kWarp = 0xFFFFFFFF;
+
 // Laid out by Needs.site() in replacement.py.
 struct Site {
   const char* file;

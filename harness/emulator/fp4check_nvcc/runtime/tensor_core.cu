@@ -1,6 +1,6 @@
 // tcgen05.mma and tcgen05.cp.
 //
-// One thread issues an MMA of up to 65,536 sums. It posts them as a job, and every thread of the CTA that is
+// One thread issues an MMA of up to 65,536 sums. It posts them as a job, and every warp of the CTA that is
 // waiting on a barrier takes a share.
 #include "shared_matrix.cuh"
 #include "tensor_memory.cuh"
@@ -171,17 +171,27 @@ class Mma {
   MmaJob job_;
 };
 
-// The job cannot end, nor the next be posted, while this thread holds items that it has not reported.
-static __device__ __noinline__ void work_on_job() {
+static __device__ __noinline__ void compute_item(int item) { Mma(own_state().job).compute(item); }
+
+// For the issuing thread alone, or for a whole warp. The job cannot end, nor the next be posted, while they
+// hold items that they have not reported.
+template <int kThreads>
+__device__ __forceinline__ void work_on_job() {
   CtaState& state = own_state();
-  int item = atomicSub(&state.items_free, 1);
-  if (item <= 0) return;
-  __threadfence();
-  const Mma mma(state.job);
+  const int lane = static_cast<int>(thread_index() % kThreads);
+  const auto take = [&] {
+    const int left = lane == 0 ? atomicSub(&state.items_free, kThreads) : 0;
+    return kThreads == 1 ? left : __shfl_sync(kWarp, left, 0);
+  };
   int done = 0;
-  for (; item > 0; item = atomicSub(&state.items_free, 1), ++done) mma.compute(item - 1);
+  for (int left = take(); left > 0; left = take()) {
+    if (done == 0) __threadfence();
+    if (lane < left) compute_item(left - 1 - lane);
+    done += min(left, kThreads);
+  }
   __threadfence();
-  atomicSub(&state.items_unfinished, done);
+  if (kThreads > 1) __syncwarp();
+  if (lane == 0) atomicSub(&state.items_unfinished, done);
 }
 
 }  // namespace tensor_core
@@ -200,7 +210,7 @@ FP4CHECK_EMULATED void fp4check_mma(const Site* site, u32 form, u32 d, u64 a, u6
   state.items_unfinished = static_cast<int>(mma.items());
   __threadfence();
   atomicExch(&state.items_free, static_cast<int>(mma.items()));
-  tensor_core::work_on_job();
+  tensor_core::work_on_job<1>();
   while (fresh(state.items_unfinished) != 0) __nanosleep(50);
   __threadfence();
 }
@@ -211,15 +221,12 @@ FP4CHECK_EMULATED void fp4check_disabled_lanes(const Site* site) {
 
 // After a thread has found a barrier's phase incomplete.
 FP4CHECK_EMULATED void fp4check_help(const Site* site) {
-  const u32 together = __activemask();
-  if (fresh(own_state().items_free) > 0) {
-    tensor_core::work_on_job();
-  } else {
-    require(nanoseconds() < fresh(own_state().last_progress) + kPatience, site,
-            "a deadlock: no barrier of this CTA has completed for 10 s");
-    __nanosleep(100);
-  }
-  __syncwarp(together);
+  // Only a whole warp helps. Its threads then stay together, as they would on Blackwell.
+  if (__activemask() == kWarp && __any_sync(kWarp, fresh(own_state().items_free) > 0 ? 1 : 0) != 0)
+    return tensor_core::work_on_job<32>();
+  require(nanoseconds() < fresh(own_state().last_progress) + kPatience, site,
+          "a deadlock: no barrier of this CTA has completed for 10 s");
+  __nanosleep(100);
 }
 
 // Row r goes to lane r % 32 of some quarters. `quarters` has four bits for each of them: which 32 rows it

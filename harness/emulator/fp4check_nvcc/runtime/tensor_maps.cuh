@@ -14,4 +14,9 @@ __device__ __forceinline__ Note* note_of(char* map) {
   return fresh(note->magic) == Note::kMagic ? note : nullptr;
 }
 
+__device__ __forceinline__ bool has(char* map, u32 feature) {
+  const Note* note = note_of(map);
+  return note != nullptr && (fresh(note->features) & feature) != 0;
+}
+
 }  // namespace fp4check::emulator

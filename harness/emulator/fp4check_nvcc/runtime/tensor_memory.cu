@@ -4,7 +4,6 @@
 namespace fp4check::emulator {
 namespace tensor_memory {
 
-constexpr u32 kWarp = 0xFFFFFFFF;
 constexpr u32 kPoison = 0x7FFF7FFF;  // NaN as an accumulator and as a scale.
 
 __device__ __forceinline__ u32 warp_lane() { return thread_index() % 32; }

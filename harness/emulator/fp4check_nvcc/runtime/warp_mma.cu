@@ -5,8 +5,6 @@
 namespace fp4check::emulator {
 namespace warp_mma {
 
-constexpr u32 kWarp = 0xFFFFFFFF;
-
 // The four threads of a quad hold one row of A, or one column of B, in two registers each.
 __device__ __forceinline__ Strip gather(u32 first_half, u32 second_half, u32 quad) {
   Strip strip;

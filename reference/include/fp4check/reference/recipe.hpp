@@ -25,6 +25,7 @@ struct Recipe {
   bool fast_math = false;
   Stochastic stochastic = Stochastic::off;
   RandomSource random;
+  bool propagates_nan = false;  // As the kernel that is fused with the Hadamard transform does.
 };
 
 // Throws std::invalid_argument, with the reason, for a combination that makes no sense.
