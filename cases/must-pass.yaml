@@ -1,6 +1,6 @@
 # Written by `fp4check must-pass --write`. Each case has digests of its definition, of its inputs and of its
 # golden outputs.
-version: 1
+version: 2
 seed: 1
 cases:
   all_gather_gemm.chunks.128x24x64.128x4: ce1b2b3f 3758f079 b17073d8
@@ -1063,30 +1063,30 @@ cases:
   gemm.requantized.3x32x2048.small_scales.ue5m3.linear.none: f9161704 4b087e4d 3e7eef1c
   gemm.requantized.3x32x2048.small_scales.ue5m3.linear.tensor: 7dc940fc cf120825 5dd9be20
   gemm.row_scope.a.normal: ba876fea 7b079aa4 68b140ee
-  gemm.row_scope.a.one_binade: 59ebe7cd 39a517e3 5c3bb44e
+  gemm.row_scope.a.one_binade: 59ebe7cd 39a517e3 62319470
   gemm.row_scope.ab.normal: 64b64df0 1e6b3bac f0be22dc
-  gemm.row_scope.ab.one_binade: 76df4610 8f0736fb c39be7fc
+  gemm.row_scope.ab.one_binade: 76df4610 8f0736fb acf9a086
   gemm.row_scope_epilogues.bf16.normal.e4m3: af91d94c b8121a11 f6de2225
   gemm.row_scope_epilogues.bf16.normal.ue5m3: 8cb50f67 3070f6cd a35f3a5d
-  gemm.row_scope_epilogues.bf16.one_binade.e4m3: 70f23fe9 c1236761 33011784
-  gemm.row_scope_epilogues.bf16.one_binade.ue5m3: 8783d6e5 f11c7b67 3c085906
+  gemm.row_scope_epilogues.bf16.one_binade.e4m3: 70f23fe9 c1236761 65503c29
+  gemm.row_scope_epilogues.bf16.one_binade.ue5m3: 8783d6e5 f11c7b67 10b8f27e
   gemm.row_scope_epilogues.f16.normal.e4m3: 788ed92c 7efee2b6 1c63ae7c
   gemm.row_scope_epilogues.f16.normal.ue5m3: 46caba53 dc6a6e48 6437aa7f
-  gemm.row_scope_epilogues.f16.one_binade.e4m3: 83c7fe04 16cf3682 4782bec1
-  gemm.row_scope_epilogues.f16.one_binade.ue5m3: 3c1b5a0e 9385f4e7 fe419c48
+  gemm.row_scope_epilogues.f16.one_binade.e4m3: 83c7fe04 16cf3682 f261e731
+  gemm.row_scope_epilogues.f16.one_binade.ue5m3: 3c1b5a0e 9385f4e7 a3a1c580
   gemm.row_scope_epilogues.f32.normal.e4m3: ad437205 d17b992d 5c567ee3
   gemm.row_scope_epilogues.f32.normal.ue5m3: 4cc3607e 49b18f3c 2cc8efb8
-  gemm.row_scope_epilogues.f32.one_binade.e4m3: 6d4be7b3 b04b7fe1 cf0857d2
-  gemm.row_scope_epilogues.f32.one_binade.ue5m3: 50483c4f 1010a3a3 8e146678
+  gemm.row_scope_epilogues.f32.one_binade.e4m3: 6d4be7b3 b04b7fe1 3a6b059b
+  gemm.row_scope_epilogues.f32.one_binade.ue5m3: 50483c4f 1010a3a3 2353d0af
   gemm.row_scope_epilogues.nvfp4.normal.e4m3: 345dc165 c3e98fc8 31c3c4b9
   gemm.row_scope_epilogues.nvfp4.normal.ue5m3: 4f2ba91c 6b43a563 d32294e2
-  gemm.row_scope_epilogues.nvfp4.one_binade.e4m3: 3c94500d e3a7ab6a 63c45e8c
-  gemm.row_scope_epilogues.nvfp4.one_binade.ue5m3: b2abf541 5a980119 30f63df2
-  gemm.row_scope_operands.bf16.128x128x256: 6cafe837 41c60147 ff746465
-  gemm.row_scope_operands.bf16.3x300x4096: cc46e940 5b047bc9 2ab893db
+  gemm.row_scope_epilogues.nvfp4.one_binade.e4m3: 3c94500d e3a7ab6a 399a3c70
+  gemm.row_scope_epilogues.nvfp4.one_binade.ue5m3: b2abf541 5a980119 230c4a45
+  gemm.row_scope_operands.bf16.128x128x256: 6cafe837 41c60147 e5a80ba6
+  gemm.row_scope_operands.bf16.3x300x4096: cc46e940 5b047bc9 050051e4
   gemm.row_scope_operands.bf16.5x24x0: 4b4c0941 b305aca7 4ad0cba7
-  gemm.row_scope_operands.nvfp4.128x128x256: a3614a33 6b72ef29 a84551bb
-  gemm.row_scope_operands.nvfp4.3x300x4096: 5de29ec9 afef7bad 21091506
+  gemm.row_scope_operands.nvfp4.128x128x256: a3614a33 6b72ef29 8b953307
+  gemm.row_scope_operands.nvfp4.3x300x4096: 5de29ec9 afef7bad 461fa2c0
   gemm.row_scope_operands.nvfp4.5x24x0: 7531b599 f570ba35 4ad0cba7
   gemm.split_k.3x24x2320.full_range: 36f6394c 8928f645 a3638387
   gemm.split_k.3x24x2320.small_scales: e6f9f424 1ec9c9f9 b3fbfdde
@@ -2204,14 +2204,14 @@ cases:
   grouped_quantize.formats.uneven.f32.shared.ue5m3: 9438270d e8698312 d2d9b2e8
   grouped_quantize.formats.uneven.f32.tensor.e4m3: b51ff082 6d9d4bf8 86dd6198
   grouped_quantize.formats.uneven.f32.tensor.ue5m3: b9fb8c09 838f4601 0a7a36fe
-  grouped_quantize.given_amax.exact.shared: 5d8e02a6 c10134fa 214b7d63
-  grouped_quantize.given_amax.exact.tensor: cadcc47a 0a084ace f5671d6e
-  grouped_quantize.given_amax.low.shared: 378ae108 31d638a0 f399dfbc
-  grouped_quantize.given_amax.low.tensor: 158cc37f 96bf5d22 d21d008a
+  grouped_quantize.given_amax.exact.shared: 5d8e02a6 c10134fa 1293c2bb
+  grouped_quantize.given_amax.exact.tensor: cadcc47a 0a084ace cf7d965d
+  grouped_quantize.given_amax.low.shared: 378ae108 31d638a0 5639d2b9
+  grouped_quantize.given_amax.low.tensor: 158cc37f 96bf5d22 4a8f9a09
   grouped_quantize.given_amax.tiny.shared: 319651fc d9a8716f 30dc7901
   grouped_quantize.given_amax.tiny.tensor: 5de0358d 7df589bd 6c4eea04
-  grouped_quantize.given_amax.zero.shared: d582ab79 8fb92de3 62a22822
-  grouped_quantize.given_amax.zero.tensor: e59e8e2f cce3b169 2943f3dd
+  grouped_quantize.given_amax.zero.shared: d582ab79 8fb92de3 0a412da7
+  grouped_quantize.given_amax.zero.tensor: e59e8e2f cce3b169 a6ae4562
   grouped_quantize.group_counts.1.128x4: ba0273b4 fed33bdd 9926a168
   grouped_quantize.group_counts.1.linear: 71509fa5 7773172b 0e837e9b
   grouped_quantize.group_counts.1024.128x4: 22a6a4c3 541c1327 69411ef0
@@ -2430,8 +2430,8 @@ cases:
   grouped_quantize.stochastic.cvt_rs.rowwise: 0a97ca86 30c10b36 52675a34
   grouped_quantize.stochastic.te.both: 1ed45a00 038328e4 99fdd70f
   grouped_quantize.stochastic.te.rowwise: d43bdc95 27d749d3 ca99cd58
-  grouped_quantize.thresholds.bf16: 05ca8c09 edbcf44b a5a7853c
-  grouped_quantize.thresholds.f32: 8c9528a2 d32e9598 10e9782e
+  grouped_quantize.thresholds.bf16: 05ca8c09 edbcf44b 4a09a7e7
+  grouped_quantize.thresholds.f32: 8c9528a2 d32e9598 2696d5f1
   grouped_quantize.transformer_engine.aligned.none: 9273fa0e 4b455e1d 4ea5abac
   grouped_quantize.transformer_engine.aligned.shared: 5c142fc0 9a95f7dc f29e378e
   grouped_quantize.transformer_engine.aligned.tensor: 546f9805 72449efa ab3532a4
@@ -2479,16 +2479,16 @@ cases:
   grouped_quantize.transformer_engine_shapes.640x256.7.f32.tensor: d8527103 6824f165 33792c6a
   grouped_quantize.values.e2m1_midpoints: 89689a93 ae4af0bc 3d565c55
   grouped_quantize.values.every_scale: 61f863cf 55a924d8 724b86b7
-  grouped_quantize.values.huge: 9f3da33c 0cabc4e6 785735b4
-  grouped_quantize.values.inf: 02e4b84b f21fa8c6 05ec5999
-  grouped_quantize.values.nan: 16dc9f60 519b8642 b4f46912
+  grouped_quantize.values.huge: 9f3da33c 0cabc4e6 4f22615a
+  grouped_quantize.values.inf: 02e4b84b f21fa8c6 432f8365
+  grouped_quantize.values.nan: 16dc9f60 519b8642 7fb2a23d
   grouped_quantize.values.near_e2m1_midpoints: 3c2d97dd e4f05fd1 16363c69
-  grouped_quantize.values.near_scale_midpoints: 951c9576 4467b57b 0c2ad26a
-  grouped_quantize.values.scale_midpoints: 4ca85b20 5887be96 b83f3704
+  grouped_quantize.values.near_scale_midpoints: 951c9576 4467b57b b38c6d89
+  grouped_quantize.values.scale_midpoints: 4ca85b20 5887be96 0ba8316b
   grouped_quantize.values.signed_zeros: ed6a8834 48e25052 c7bff2e2
   grouped_quantize.values.subnormals: 77fad1ff ab7c0520 cfa17325
-  grouped_quantize.values.tiny: bf4ba416 50c5fd35 10409dcb
-  grouped_quantize.values.vanishing_blocks: 3102cc58 e1de3e19 ab223b46
+  grouped_quantize.values.tiny: bf4ba416 50c5fd35 294ebf8a
+  grouped_quantize.values.vanishing_blocks: 3102cc58 e1de3e19 c3f04269
   grouped_quantize.values.zeros: 842bc8b4 4166924e 44363c47
   linear.plain.column.e4m3: dc3adc53 05618b5e f6b9dd43
   linear.plain.column.ue5m3: c53467d5 c3f9e584 e2c649f7
@@ -2712,23 +2712,23 @@ cases:
   quantize.edges.every_scale.f16.ue5m3: 1e911e06 8c20b557 b8a92f86
   quantize.edges.every_scale.f32.e4m3: a4920313 7a999994 18022f0e
   quantize.edges.every_scale.f32.ue5m3: 6afcb993 762ad703 8ad54651
-  quantize.edges.huge.bf16.e4m3: 5bfa8ace 868967c3 088f71fc
+  quantize.edges.huge.bf16.e4m3: 5bfa8ace 868967c3 0f0bf76d
   quantize.edges.huge.bf16.ue5m3: 1fb4ab8e 87b92461 e71e248d
-  quantize.edges.huge.f16.e4m3: de5bd79f 2c47e1dd fe1cbd88
+  quantize.edges.huge.f16.e4m3: de5bd79f 2c47e1dd 07c69057
   quantize.edges.huge.f16.ue5m3: 549954ba 5e078982 c4407a7d
-  quantize.edges.huge.f32.e4m3: 2aa61c14 48190de4 d4d1f604
+  quantize.edges.huge.f32.e4m3: 2aa61c14 48190de4 dec46d9f
   quantize.edges.huge.f32.ue5m3: 63ab8a4d 9701296a 2102a59c
-  quantize.edges.inf.bf16.e4m3: 77f52a94 75124398 5fa117ac
+  quantize.edges.inf.bf16.e4m3: 77f52a94 75124398 8fb47080
   quantize.edges.inf.bf16.ue5m3: 6ec19292 21d75df9 42e822c9
-  quantize.edges.inf.f16.e4m3: 8479d0e3 72ed614d 10f743d6
+  quantize.edges.inf.f16.e4m3: 8479d0e3 72ed614d 2f7f1899
   quantize.edges.inf.f16.ue5m3: 9edda43c e998ea6b 31629f49
-  quantize.edges.inf.f32.e4m3: fce79c7b ac5ffae6 a36d67d1
+  quantize.edges.inf.f32.e4m3: fce79c7b ac5ffae6 f3bd082a
   quantize.edges.inf.f32.ue5m3: bea9c966 c2c903b9 66d9ec09
-  quantize.edges.nan.bf16.e4m3: 05b49a9b 6c424591 ea2a422b
+  quantize.edges.nan.bf16.e4m3: 05b49a9b 6c424591 94f909f7
   quantize.edges.nan.bf16.ue5m3: 63d405ec 5a3507d7 7a2a863a
-  quantize.edges.nan.f16.e4m3: ac9346ad 9251f40e 675c2f9d
+  quantize.edges.nan.f16.e4m3: ac9346ad 9251f40e 0c38a79d
   quantize.edges.nan.f16.ue5m3: 0fbf58ab e61679d4 0c85dfa0
-  quantize.edges.nan.f32.e4m3: b7ae3ee2 5ba6a2d7 66748144
+  quantize.edges.nan.f32.e4m3: b7ae3ee2 5ba6a2d7 cdf50218
   quantize.edges.nan.f32.ue5m3: 0b1af919 f0748a26 b6bd5779
   quantize.edges.signed_zeros.bf16.e4m3: b8716cce 2b3d6540 b83dcad8
   quantize.edges.signed_zeros.bf16.ue5m3: d9ea5343 9c064872 93902d5b
@@ -2742,23 +2742,23 @@ cases:
   quantize.edges.subnormals.f16.ue5m3: bb537443 3575e05b 1201d693
   quantize.edges.subnormals.f32.e4m3: 5ae2cfd3 2935c09f 3e327358
   quantize.edges.subnormals.f32.ue5m3: 5d189179 affc6119 b22d0c3a
-  quantize.edges.tiny.bf16.e4m3: 22517f05 dcea91d1 a706af86
+  quantize.edges.tiny.bf16.e4m3: 22517f05 dcea91d1 0609443c
   quantize.edges.tiny.bf16.ue5m3: ec809a97 e7d8d4dc 92b2cd00
   quantize.edges.tiny.f16.e4m3: a6aa47c2 5c002561 74d84b9f
   quantize.edges.tiny.f16.ue5m3: a4acb21a 3cfeefdf 08dd6916
-  quantize.edges.tiny.f32.e4m3: fb16a10e b6517f57 f1b01ee9
+  quantize.edges.tiny.f32.e4m3: fb16a10e b6517f57 1b066d56
   quantize.edges.tiny.f32.ue5m3: 107b008e bdd134e5 4e636ef1
-  quantize.edges.vanishing_blocks.bf16.e4m3: b02d832d 0988fdc4 080803fe
+  quantize.edges.vanishing_blocks.bf16.e4m3: b02d832d 0988fdc4 bbddb7d6
   quantize.edges.vanishing_blocks.bf16.ue5m3: 91f45534 233b6cf6 d3591b9d
-  quantize.edges.vanishing_blocks.f16.e4m3: 98b44cc1 be6c4108 b070ab38
+  quantize.edges.vanishing_blocks.f16.e4m3: 98b44cc1 be6c4108 8e3c12a9
   quantize.edges.vanishing_blocks.f16.ue5m3: f80a98a4 77a10ba8 a627591b
-  quantize.edges.vanishing_blocks.f32.e4m3: c1cd3f1b 8a4c91e4 627f3b99
+  quantize.edges.vanishing_blocks.f32.e4m3: c1cd3f1b 8a4c91e4 83ae0cc5
   quantize.edges.vanishing_blocks.f32.ue5m3: 2ac21613 5e33a8d2 6031c186
-  quantize.edges.wide.bf16.e4m3: 88419c43 6c8e8e4b 956c54b7
+  quantize.edges.wide.bf16.e4m3: 88419c43 6c8e8e4b 53f93865
   quantize.edges.wide.bf16.ue5m3: 1e4819b6 14341aa4 48c94d32
-  quantize.edges.wide.f16.e4m3: aa4d002b 6744fa3b 59c6adcb
+  quantize.edges.wide.f16.e4m3: aa4d002b 6744fa3b ebc02471
   quantize.edges.wide.f16.ue5m3: 52ab8436 8a1bb66a 4b114d44
-  quantize.edges.wide.f32.e4m3: 46af8c0e d4503aa8 b689d15c
+  quantize.edges.wide.f32.e4m3: 46af8c0e d4503aa8 6b7539cf
   quantize.edges.wide.f32.ue5m3: 59a774c2 36c5a853 c943f94c
   quantize.edges.zeros.bf16.e4m3: d3c8b90b 7aed6fba 1911dc87
   quantize.edges.zeros.bf16.ue5m3: e4e2d881 8a5a75a8 df93a31f
@@ -2874,21 +2874,21 @@ cases:
   quantize.four_over_six_ue5m3.mae.wide: ddf38b67 8e09e7a7 8535574c
   quantize.four_over_six_ue5m3.mse.four_or_six_ties: ccdadf57 58cae287 bbff11de
   quantize.four_over_six_ue5m3.mse.wide: 27d45648 3065694d dc01b804
-  quantize.given_amax.exact.e4m3: 68382f83 ae483fa4 17549f54
+  quantize.given_amax.exact.e4m3: 68382f83 ae483fa4 37abee04
   quantize.given_amax.exact.ue5m3: 74a03d9a 927b7112 53c65812
   quantize.given_amax.few_bits.e4m3: 46697903 e8d46d0c 6e62fd56
   quantize.given_amax.few_bits.ue5m3: 2291552f 00064dff bdb20913
-  quantize.given_amax.high.e4m3: da464117 55e7e30c 048be93b
+  quantize.given_amax.high.e4m3: da464117 55e7e30c 12c62a17
   quantize.given_amax.high.ue5m3: 9cc01e17 cdaf3a5d 4290b510
-  quantize.given_amax.huge.e4m3: 4e2afac8 914f6d02 af34fc18
+  quantize.given_amax.huge.e4m3: 4e2afac8 914f6d02 1151ab28
   quantize.given_amax.huge.ue5m3: 9e8a9d6f d9ba2494 d2d187f0
-  quantize.given_amax.infinite.e4m3: 9a7db086 71a3d0b4 c5e5be4f
+  quantize.given_amax.infinite.e4m3: 9a7db086 71a3d0b4 956c0779
   quantize.given_amax.infinite.ue5m3: 55deec50 88eb1d75 9c894694
-  quantize.given_amax.low.e4m3: ea5a916d d04c56e0 5c5dea22
+  quantize.given_amax.low.e4m3: ea5a916d d04c56e0 50835c6a
   quantize.given_amax.low.ue5m3: cd6dd839 71fe9fa7 2e647944
   quantize.given_amax.tiny.e4m3: cbfeba8c 0a95ba14 291b75b3
   quantize.given_amax.tiny.ue5m3: 19500ace 542ae063 7b785232
-  quantize.given_amax.zero.e4m3: 81ca13c8 28f7e3a8 0b1741c8
+  quantize.given_amax.zero.e4m3: 81ca13c8 28f7e3a8 39d6157e
   quantize.given_amax.zero.ue5m3: f7599c3b 5c6b860d b5fcbdc1
   quantize.given_amax_types.exact.f16.e4m3: 1a9dac40 cbe714ac b842d845
   quantize.given_amax_types.exact.f16.ue5m3: 60953b85 3a5099ee e35bb784
@@ -2964,24 +2964,24 @@ cases:
   quantize.hadamard_edges.zeros.both.computed: dd07e529 84e9f326 48e0ca5b
   quantize.hadamard_edges.zeros.columnwise.calibrated: 7aadafd9 d4ddead2 1e08d3bd
   quantize.hadamard_edges.zeros.columnwise.computed: 5d3e05f6 6239c84a 1e08d3bd
-  quantize.layouts.128x64.128x4: 5d8de7db 74faba07 4ccfe318
-  quantize.layouts.128x64.8x4: 4b3a2ea9 cf785a3b 6db65775
-  quantize.layouts.128x64.linear: 86600bf1 5dd01d59 ffeabce8
-  quantize.layouts.129x80.128x4: 78fd8c92 e50d0bbe fe73a34c
-  quantize.layouts.129x80.8x4: 8863d2e9 ed61f1f2 86611ba2
-  quantize.layouts.129x80.linear: f4b5ef40 e894a94b 4ce5aa09
-  quantize.layouts.16x32.128x4: a7425d37 ffb42a86 8caba5e5
-  quantize.layouts.16x32.8x4: 38c35471 68462a91 0b5dbfcf
-  quantize.layouts.16x32.linear: 3d3f4b47 1d8ce85d c37d86b1
+  quantize.layouts.128x64.128x4: 5d8de7db 74faba07 dde618a0
+  quantize.layouts.128x64.8x4: 4b3a2ea9 cf785a3b f472a7f0
+  quantize.layouts.128x64.linear: 86600bf1 5dd01d59 df4e5ba6
+  quantize.layouts.129x80.128x4: 78fd8c92 e50d0bbe 886a940d
+  quantize.layouts.129x80.8x4: 8863d2e9 ed61f1f2 f08a2711
+  quantize.layouts.129x80.linear: f4b5ef40 e894a94b 44b9e283
+  quantize.layouts.16x32.128x4: a7425d37 ffb42a86 4c76db84
+  quantize.layouts.16x32.8x4: 38c35471 68462a91 76ac87ec
+  quantize.layouts.16x32.linear: 3d3f4b47 1d8ce85d 1d781fc6
   quantize.layouts.1x16.128x4: f7acd85d 0f571b3b 8727be9c
   quantize.layouts.1x16.8x4: cd79bf58 2b277859 da20097b
   quantize.layouts.1x16.linear: 809b3c40 8ea9d718 aeb93b50
-  quantize.layouts.261x144.128x4: 8d04388a 9d438b4c 26975dfd
-  quantize.layouts.261x144.8x4: 79d877eb 654d91e7 4c85172f
-  quantize.layouts.261x144.linear: 31ab733b 89e06da2 5a76e8e2
-  quantize.layouts.7x48.128x4: 60d2f9a6 0d24b1e6 bdb130a7
-  quantize.layouts.7x48.8x4: 167c540d 63ce0ccb 98cd60fc
-  quantize.layouts.7x48.linear: 98420326 cbe404cf 923cb32f
+  quantize.layouts.261x144.128x4: 8d04388a 9d438b4c 44aea6f1
+  quantize.layouts.261x144.8x4: 79d877eb 654d91e7 cdb784e7
+  quantize.layouts.261x144.linear: 31ab733b 89e06da2 a66a4096
+  quantize.layouts.7x48.128x4: 60d2f9a6 0d24b1e6 a2d0f6e2
+  quantize.layouts.7x48.8x4: 167c540d 63ce0ccb 8cf4c5d4
+  quantize.layouts.7x48.linear: 98420326 cbe404cf cd2a6084
   quantize.lowered_scale_max.exact.e4m3: 409f46a1 101bc368 e4138297
   quantize.lowered_scale_max.exact.ue5m3: 192a41ff 50abab5b 9989ea9d
   quantize.lowered_scale_max.low.e4m3: 241abf70 6ce9f476 93f3240e
@@ -3147,26 +3147,26 @@ cases:
   quantize.row_scope_shapes.1x16.f16.computed: 4750b712 563f7d98 54f41aa0
   quantize.row_scope_shapes.1x16.f32.calibrated: cbf51440 44e0e05e bc4fa92c
   quantize.row_scope_shapes.1x16.f32.computed: b33bfa1c 476b03c4 62a1e4b2
-  quantize.saturation_trap.bf16.e4m3: 62106ff1 60304d7f eb31864d
+  quantize.saturation_trap.bf16.e4m3: 62106ff1 60304d7f 879b1f87
   quantize.saturation_trap.bf16.ue5m3: a23ba61a 9a93bbed 10efa811
-  quantize.saturation_trap.f16.e4m3: dfd4eb5e 9e505b26 eb31864d
+  quantize.saturation_trap.f16.e4m3: dfd4eb5e 9e505b26 879b1f87
   quantize.saturation_trap.f16.ue5m3: cdc966c8 9ef9e2d6 10efa811
-  quantize.saturation_trap.f32.e4m3: d7baeed8 5ad1419b eb31864d
+  quantize.saturation_trap.f32.e4m3: d7baeed8 5ad1419b 879b1f87
   quantize.saturation_trap.f32.ue5m3: 456e3ac5 6a94b5e7 10efa811
   quantize.scale_order_trap.bf16: a3714336 2caae050 8e11e194
   quantize.scale_order_trap.f16: 4641bfff e04f9418 dd795801
   quantize.scale_order_trap.f32: 7fef314c e7e6b858 9be11d27
-  quantize.scale_ties.near_scale_midpoints.bf16.64x256.e4m3: 190fd916 658c8ed4 c365cd1c
+  quantize.scale_ties.near_scale_midpoints.bf16.64x256.e4m3: 190fd916 658c8ed4 1523772e
   quantize.scale_ties.near_scale_midpoints.bf16.64x256.ue5m3: 90608429 c35429e8 6309b446
-  quantize.scale_ties.near_scale_midpoints.f16.64x256.e4m3: d98919d8 86686c9b 729212c6
+  quantize.scale_ties.near_scale_midpoints.f16.64x256.e4m3: d98919d8 86686c9b 5678906c
   quantize.scale_ties.near_scale_midpoints.f16.64x256.ue5m3: 06cdb8ff 22ab68b4 8e8f8235
-  quantize.scale_ties.near_scale_midpoints.f32.64x256.e4m3: 0e9ba3b9 836bfd6b f660e569
+  quantize.scale_ties.near_scale_midpoints.f32.64x256.e4m3: 0e9ba3b9 836bfd6b 0726f4a6
   quantize.scale_ties.near_scale_midpoints.f32.64x256.ue5m3: c6c47887 7885a9bd 462c112a
-  quantize.scale_ties.scale_midpoints.bf16.64x256.e4m3: a0126433 a08f3c88 3942e140
+  quantize.scale_ties.scale_midpoints.bf16.64x256.e4m3: a0126433 a08f3c88 dcaf2fba
   quantize.scale_ties.scale_midpoints.bf16.64x256.ue5m3: 3f42123c f0e6814d 6036f2bd
-  quantize.scale_ties.scale_midpoints.f16.64x256.e4m3: cb6656f3 0f63a2ef 5395643d
+  quantize.scale_ties.scale_midpoints.f16.64x256.e4m3: cb6656f3 0f63a2ef dd0a436d
   quantize.scale_ties.scale_midpoints.f16.64x256.ue5m3: 54ded372 3618091f 68337511
-  quantize.scale_ties.scale_midpoints.f32.64x256.e4m3: 9c5ee93b 1aeaf02e 950e7039
+  quantize.scale_ties.scale_midpoints.f32.64x256.e4m3: 9c5ee93b 1aeaf02e dfd9eb17
   quantize.scale_ties.scale_midpoints.f32.64x256.ue5m3: 86e35421 c1c3694a 8f3edb84
   quantize.square_edges.e2m1_midpoints.bf16: ae953a05 3eb22f41 8fe1e03c
   quantize.square_edges.e2m1_midpoints.f32: 316bc0e9 ad13c1c7 a95dcc99
@@ -3265,24 +3265,24 @@ cases:
   quantize.stochastic_specials.te.vanishing_blocks.f32: dcd564dc 198d2cdc 937eedc7
   quantize.strides.bf16.2x16.128x4: 6be0e0e1 44f8fbcb 03b3aa86
   quantize.strides.bf16.2x16.linear: 70d7d84c 832c28d4 147a03fa
-  quantize.strides.bf16.35x144.128x4: 896eefb3 0b4fead0 1f199d60
-  quantize.strides.bf16.35x144.linear: 831331fa 910375bc 0e3e360c
-  quantize.strides.f16.2x16.128x4: 8d7a8554 37cdce62 9d63facf
+  quantize.strides.bf16.35x144.128x4: 896eefb3 0b4fead0 0d79b5e0
+  quantize.strides.bf16.35x144.linear: 831331fa 910375bc f454b2af
+  quantize.strides.f16.2x16.128x4: 8d7a8554 37cdce62 ef1d6d6b
   quantize.strides.f16.2x16.linear: 5805165a a2a64c61 21069c95
-  quantize.strides.f16.35x144.128x4: 412d14d6 a3e8de88 5bec924b
-  quantize.strides.f16.35x144.linear: ae3abac9 702fe3ea 9a517a83
+  quantize.strides.f16.35x144.128x4: 412d14d6 a3e8de88 ddaa13f1
+  quantize.strides.f16.35x144.linear: ae3abac9 702fe3ea eb391b35
   quantize.strides.f32.2x16.128x4: 962f80f7 56f82983 24cf0281
   quantize.strides.f32.2x16.linear: ae913cc7 31236cd0 71fceed7
-  quantize.strides.f32.35x144.128x4: 899e0d65 acd37466 4ebf5d5d
-  quantize.strides.f32.35x144.linear: 7a4e4579 35d7138a 948dfc4e
+  quantize.strides.f32.35x144.128x4: 899e0d65 acd37466 f15683c3
+  quantize.strides.f32.35x144.linear: 7a4e4579 35d7138a e5d5ebb0
   quantize.tall: 641d7b9a 3e5b9a88 720d6625
   quantize.taller.300001x16.128x4: 3987da53 9e19f07f 74cdd39d
   quantize.taller.300001x16.linear: 98ee23da b8ca6820 d8bd8d52
   quantize.thresholds.bf16.cvt_rs: 297ab716 52679cf3 79df94ba
-  quantize.thresholds.bf16.off: c1932765 464817d3 3d59e569
+  quantize.thresholds.bf16.off: c1932765 464817d3 fe18338a
   quantize.thresholds.bf16.te: d56fb9c3 abb9378e b31f5fe0
   quantize.thresholds.f32.cvt_rs: a1465987 ce6b1838 1836beb6
-  quantize.thresholds.f32.off: 9c1e2352 5af3f5ec 577219bd
+  quantize.thresholds.f32.off: 9c1e2352 5af3f5ec 766090cd
   quantize.thresholds.f32.te: 879997a8 f33340f6 997c2aab
   quantize.ties.bf16.129x80.e4m3: 71caef8f d9d38752 f33ef0f5
   quantize.ties.bf16.129x80.ue5m3: 43cdd2c7 a1378ace 6c2b20da
@@ -3296,12 +3296,12 @@ cases:
   quantize.ties.f32.129x80.ue5m3: cc28f1b3 0a3e7e79 b98f652d
   quantize.ties.f32.4x16.e4m3: 83e91474 df8b0c2f e63f324a
   quantize.ties.f32.4x16.ue5m3: 212125f6 55c191d4 244376ed
-  quantize.tile_corners.tile+1xtile+1.128x4: 4fa357b8 ae3083fd 22291b23
-  quantize.tile_corners.tile+1xtile+1.linear: 2f83a6a8 b224e782 ef88971b
-  quantize.tile_corners.tile-1xtile-1.128x4: c750d93c 86eb95ae ac5bbe7e
-  quantize.tile_corners.tile-1xtile-1.linear: d835ffb0 86bc7770 794f3ceb
-  quantize.tile_corners.tilextile.128x4: 5027bc13 160a39c6 9e15ab40
-  quantize.tile_corners.tilextile.linear: 9a7cd07e ae926fee ee86a8f7
+  quantize.tile_corners.tile+1xtile+1.128x4: 4fa357b8 ae3083fd df01b9b5
+  quantize.tile_corners.tile+1xtile+1.linear: 2f83a6a8 b224e782 0065c082
+  quantize.tile_corners.tile-1xtile-1.128x4: c750d93c 86eb95ae 950e9d0e
+  quantize.tile_corners.tile-1xtile-1.linear: d835ffb0 86bc7770 8ea573e9
+  quantize.tile_corners.tilextile.128x4: 5027bc13 160a39c6 908b2f0e
+  quantize.tile_corners.tilextile.linear: 9a7cd07e ae926fee a30e7fe8
   quantize.tile_edges.bf16.1x2tile+1.128x4.calibrated: b2aace2b 7907fb04 ef5763fb
   quantize.tile_edges.bf16.1x2tile+1.128x4.computed: 08d55d26 0057417b f98a6782
   quantize.tile_edges.bf16.1x2tile+1.8x4.calibrated: 140d4de2 8427acfd 56c7ed74

@@ -142,7 +142,7 @@ void validate(const Scheme& scheme, const FloatMatrix& x, const Recipe& recipe) 
   if (recipe.four_over_six != FourOverSix::off) {
     require(!is_stochastic,
             "four-over-six chooses by the error of rounding to nearest, so it is not stochastic");
-    require(!recipe.fast_math, "four-over-six has no fast-math form");
+    require(!recipe.fast_math, "four-over-six's fast-math form is not modelled");
   }
 }
 

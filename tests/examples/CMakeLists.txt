@@ -5,7 +5,8 @@ target_link_libraries(example_golden_test PRIVATE fp4check::gtest GTest::gmock f
 
 set(FP4CHECK_TRANSFORMER_ENGINE "" CACHE PATH "The folder with TransformerEngine's headers, to compile its adapter")
 if(FP4CHECK_TRANSFORMER_ENGINE AND FP4CHECK_HAVE_CUDA)
-  add_library(example_transformer_engine OBJECT ${examples}/transformer_engine/plugin.cpp)
+  add_library(example_transformer_engine OBJECT ${examples}/transformer_engine/plugin.cpp
+    ${examples}/transformer_engine/te_alone.cpp)
   target_include_directories(example_transformer_engine SYSTEM PRIVATE ${FP4CHECK_TRANSFORMER_ENGINE})
   target_link_libraries(example_transformer_engine PRIVATE fp4check::plugin CUDA::toolkit fp4check_build_options)
 endif()

@@ -94,7 +94,13 @@ def test_a_sample_of_each_family_builds_and_is_marked(sample, name):
 @needs_toolkit
 @needs_hopper
 @pytest.mark.parametrize(
-    ("name", "action"), [*((name, "right") for name in NAMES), ("tensor_maps", "capability")]
+    ("name", "action"),
+    [
+        *((name, "right") for name in NAMES),
+        ("tensor_maps", "capability"),
+        ("warp_mma", "bytes"),
+        ("tensor_memory", "bytes"),
+    ],
 )
 def test_a_sample_gives_the_right_results(sample, name, action):
     ended = subprocess.run([sample(name), action], capture_output=True, text=True, timeout=60)
@@ -183,6 +189,18 @@ def test_as_the_compiler_of_a_cmake_project(shell):
     subprocess.run(["ninja", "-C", "b"], check=True)
     assert b"fp4check\0\0\0\0" in Path("b/libk.so").read_bytes()
     assert "no work to do" in subprocess.run(["ninja", "-C", "b"], capture_output=True, text=True).stdout
+
+
+@needs_toolkit
+@needs_hopper
+def test_under_pytorchs_extension_builder(shell, monkeypatch):
+    extensions = pytest.importorskip("torch.utils.cpp_extension")
+    monkeypatch.setenv("PYTORCH_NVCC", str(NVCC))
+    monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", "10.0a")
+    source, headers = str(ROOT / "examples/cuda/my_quant.cu"), [str(ROOT / "device/include")]
+    flags = ["-U__CUDA_NO_BFLOAT16_CONVERSIONS__"]
+    extensions.load("mine", [source], None, flags, None, headers, os.getcwd(), is_python_module=False)
+    assert "passed as emulated sm_100 on H" in shell("run", "--plugin", "./mine.so", "--tier", "smoke")
 
 
 def test_without_a_toolkit():

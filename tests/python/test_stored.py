@@ -42,8 +42,12 @@ def test_cases_keep_their_ids_and_waivers_apply(shell):
 def test_cases_keep_their_inputs_and_golden_outputs():
     """The test `must_pass` holds the code to today's list, and this holds that list to the released one."""
     released, today = (
-        {line for line in (folder / "must-pass.yaml").read_text().splitlines() if line.startswith("  ")}
+        dict(line.strip().split(": ") for line in (folder / "must-pass.yaml").open() if line.startswith("  "))
         for folder in (FIRST, ROOT / "cases")
     )
     assert len(released) > 3600
-    assert released - today == set()
+    assert {case: today[case].split()[:2] for case in released} == {
+        case: digests.split()[:2] for case, digests in released.items()
+    }
+    corrected = (ROOT / "tests/stored/corrected-cases.txt").read_text().splitlines()
+    assert [case for case in released if today[case] != released[case]] == [case for case in corrected if case[0] != "#"]

@@ -82,7 +82,6 @@ void Storage::add_caveats(Strings& caveats, GlobalScope scope) const {
   if (!format->caveat.empty()) caveats.emplace_back(format->caveat);
   if (scale_max == 65536) caveats.emplace_back("scale_max 65536 [read]");
   if (scope == GlobalScope::none && format->has_global_scale) caveats.emplace_back("no global scale [read]");
-  if (layout == ScaleLayout::tiled_8x4) caveats.emplace_back("the 8x4 layout [read]");
 }
 
 std::string Storage::place_of_element(std::int64_t index, std::int64_t cols) const {

@@ -154,7 +154,6 @@ Expectation expect_dequantized(const DequantizeOptions& options, const Tensors& 
   Expectation expectation;
   expectation.outputs["y"] = {y.tensor(std::move(golden)), partition.row_roles(y)};
   expect_status(groups, inputs, expectation);
-  if (!dialect.dequantize_caveat.empty()) expectation.caveats.push_back(dialect.dequantize_caveat);
   options.add_caveats(expectation.caveats);
   return expectation;
 }

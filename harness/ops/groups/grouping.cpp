@@ -198,7 +198,8 @@ void Grouping::add_inputs(GroupedExtent extent, const InputSource& source, Tenso
 }
 
 void Grouping::add_caveats(Strings& caveats) const {
-  if (is_grouped) caveats.emplace_back("group offsets and per-group scale tiles [read]");
+  if (unit == OffsetsUnit::elements) caveats.emplace_back("group offsets in elements [read]");
+  if (scale_offsets == ScaleOffsetRule::flashinfer) caveats.emplace_back("FlashInfer's scale offsets [read]");
 }
 
 TensorSpec status_spec() {

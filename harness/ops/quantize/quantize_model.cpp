@@ -11,23 +11,6 @@ namespace {
 
 using Piece = OrientedGroups::Piece;
 
-// Whether the result rests on an edge where a library's kernels and its references may part.
-bool meets_an_edge(const Tensor& x, const Tensor& scales, std::int64_t block) {
-  const std::uint64_t sign = x.dtype() == FP4CHECK_F32 ? 0x80000000 : 0x8000;
-  const std::uint64_t infinity = reference::encode_float(float_type(x.dtype()), INFINITY);
-  const auto any_element = [&]<class Bits>(Bits bits) {
-    bool found = false;
-    for (std::size_t at = 0; at < x.bytes().size() && !found; at += sizeof bits) {
-      std::memcpy(&bits, x.bytes().data() + at, sizeof bits);
-      found = bits == sign || (bits & infinity) == infinity;
-    }
-    return found;
-  };
-  const std::int64_t nonzero_scales = scales.size() - std::ranges::count(scales.bytes(), 0);
-  return nonzero_scales < x.size() / block ||
-         (x.dtype() == FP4CHECK_F32 ? any_element(std::uint32_t{}) : any_element(std::uint16_t{}));
-}
-
 // One orientation of one call. `observed`, unless it is null, settles the reciprocals that were not measured.
 class OutputModel {
  public:
@@ -149,9 +132,6 @@ void add_caveats(const QuantizeOptions& options, const Tensors& inputs, Expectat
         Rule::Kind::every_bit_of_some_result,
         "no reciprocals were measured on a GPU, so every bit under some that are within one ulp"};
   }
-  const Tensor& scales = expectation.outputs.at(orientations_of(options).front().name("scales")).values;
-  if (!dialect.edge_caveat.empty() && meets_an_edge(inputs.at("x"), scales, options.storage.block()))
-    caveats.push_back(dialect.edge_caveat);
 }
 
 Expectation expect_given(const QuantizeOptions& options, const Tensors& inputs, const Tensors* observed) {

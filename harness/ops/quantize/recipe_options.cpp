@@ -67,10 +67,7 @@ void RecipeOptions::add_caveats(Strings& caveats) const {
         fmt::format("the Hadamard transform's sums as by rht_sum {}, where they are not exact [open]",
                     name_in(kHadamardSums, hadamard_sum)));
   }
-  if (has_four_over_six()) caveats.emplace_back("the order of four-over-six's sums [read]");
-  if (fast_math) caveats.emplace_back("TransformerEngine's fast math [read]");
-  if (is_stochastic())
-    caveats.push_back(fmt::format("the stochastic rule {} [read]", name_in(kStochasticRules, stochastic)));
+  if (stochastic == Stochastic::te) caveats.emplace_back("the stochastic rule te [read]");
 }
 
 }  // namespace fp4check::ops

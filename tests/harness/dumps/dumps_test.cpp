@@ -75,8 +75,8 @@ TEST_F(Dumps, TiledPaddingMustBeZeroUnlessItIsUnspecified) {
 
 TEST_F(Dumps, IgnoredTensorsAndUnconfirmedRulesAreNamed) {
   expect_status([](DumpBuilder& d) { d.set("step", "U8", {1}, Bytes{1}); }, 0, "ignored: step");
-  expect_status([](DumpBuilder& d) { d.tensors["x"].bytes[11] = 0x80, d.tensors["data"].bytes[1] = 0x08; }, 0,
-                "[read]");
+  ASSERT_EQ(fp4check("golden d.safetensors unscaled --global-scope none").status, 0);
+  EXPECT_THAT(fp4check("verify unscaled").output, HasSubstr("no global scale [read]"));
 }
 
 TEST_F(Dumps, InconsistentOnesNameTheCause) {

@@ -12,7 +12,12 @@ def load(instruction: Instruction, code: Replacement, tensor_map: str, operands:
     ctas = int(instruction.value_of("cta_group") or 1)
     is_relayed = code.value("mov.pred", 1, kind="pred")
     if ctas == 1:
-        code.emit("setp.ne.u32", is_relayed, *code.call("relayed_copies.has_wide_atoms", tensor_map, returns="b32"), 0)
+        code.emit(
+            "setp.ne.u32",
+            is_relayed,
+            *code.call("relayed_copies.has_wide_atoms", tensor_map, returns="b32"),
+            0,
+        )
         code.emit(f"@!{is_relayed} {instruction.name_without('cta_group')}", *operands)
     destination, barrier = code.address(operands[0], 32), code.address(operands[2], 32)
     receivers = code.word(operands.pop(3), 16) if instruction.has("multicast::cluster") else 0
@@ -50,7 +55,11 @@ def copy(instruction: Instruction, code: Replacement) -> bool:
 
 
 def replace(instruction: Instruction, code: Replacement) -> bool:
-    if not instruction.has("replace") or instruction.has("global_address") or instruction.has("global_stride"):
+    if (
+        not instruction.has("replace")
+        or instruction.has("global_address")
+        or instruction.has("global_stride")
+    ):
         return False
     place, *ordinal, value = instruction.operands
     if instruction.has("shared::cta"):

@@ -45,6 +45,11 @@ inline float element(u32 code) {
   return (code & 8) != 0 ? -kMagnitudes[code & 7] : kMagnitudes[code & 7];
 }
 
+// Four E4M3 codes, each of them 1, 1.5, 2 or 3 with a sign, and the value of one.
+__host__ __device__ inline u32 small_e4m3(u32 bits) { return 0x38383838 + (bits & 0x8C8C8C8C); }
+
+inline float small_element(u32 bits) { return element(2 + (bits >> 2 & 3) + (bits >> 4 & 8)); }
+
 __device__ inline u32 shared_address(const void* pointer) {
   return static_cast<u32>(__cvta_generic_to_shared(pointer));
 }

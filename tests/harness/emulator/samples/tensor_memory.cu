@@ -21,14 +21,15 @@ __device__ u64 descriptor_of(const void* matrix, u64 next_bytes, u64 next_rows) 
   return shared_address(matrix) % 0x40000 / 16 | next_bytes / 16 << 16 | next_rows / 16 << 32 | u64{1} << 46;
 }
 
-__global__ void multiply(float* d, Fault fault) {
+__global__ void multiply(float* d, Fault fault, bool has_bytes = false) {
   __shared__ alignas(128) u32 operands[20][2][8][4];
   __shared__ alignas(128) u32 a_scales[32][4];
   __shared__ u64 barrier;
   __shared__ u32 base;
   const u32 thread = threadIdx.x;
   for (u32 i = thread; i < 160 * 8; i += 128)
-    operands[i / 64][i % 8 / 4][i / 8 % 8][i % 4] = word_of(i / 8, i % 8);
+    operands[i / 64][i % 8 / 4][i / 8 % 8][i % 4] =
+        has_bytes ? small_e4m3(word_of(i / 8, i % 8)) : word_of(i / 8, i % 8);
   a_scales[thread % 32][thread / 32] = scales_of(thread);
   if (thread == 0) start_barrier(&barrier);
   if (thread < 32)
@@ -47,15 +48,19 @@ __global__ void multiply(float* d, Fault fault) {
   __syncthreads();
   if (thread == 0) {
     const u32 extra = fault == Fault::reserved_bit ? 1 << 25 : fault == Fault::sparse ? 1 << 2 : 0;
-    const u32 shape = 1 << 7 | 1 << 10 | 32 / 8 << 17 | 1 << 23 | 1 << 27 | 2 << 29 | extra;
+    const u32 shape = (has_bytes ? 0 : 1 << 7 | 1 << 10) | 32 / 8 << 17 | 1 << 23 | 1 << 27 | 2 << 29 | extra;
     asm volatile(
-        "{ .reg .pred adds; setp.ne.u32 adds, 0, 0;\n"
+        "{ .reg .pred adds, bytes; setp.ne.u32 adds, 0, 0; setp.ne.u32 bytes, %6, 0;\n"
         "tcgen05.fence::after_thread_sync;\n"
         "tcgen05.cp.cta_group::1.32x128b.warpx4 [%0+32], %1;\n"
-        "tcgen05.mma.cta_group::1.kind::mxf4.block_scale [%0], %2, %3, %4, [%0+32], [%0+36], adds;\n"
+        "@!bytes tcgen05.mma.cta_group::1.kind::mxf4.block_scale [%0], %2, %3, %4, [%0+32], [%0+36], adds;\n"
+        "@bytes tcgen05.cp.cta_group::1.128x256b [%0+40], %2;\n"
+        "@bytes tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale [%0], [%0+40], %3, %4, [%0+32], [%0+36], "
+        "adds;\n"
         "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%5]; }" ::"r"(base),
         "l"(descriptor_of(a_scales, 0, 128)), "l"(descriptor_of(operands, 128, 256)),
-        "l"(descriptor_of(operands[16], 128, 256)), "r"(shape), "r"(shared_address(&barrier))
+        "l"(descriptor_of(operands[16], 128, 256)), "r"(shape), "r"(shared_address(&barrier)),
+        "r"(has_bytes ? 1 : 0)
         : "memory");
   }
   if (fault != Fault::no_wait) wait_on(&barrier, 0);
@@ -96,6 +101,22 @@ void right() {
   }
 }
 
+// E4M3, with A in tensor memory.
+void bytes() {
+  auto* d = zeros<float>(4096);
+  multiply<<<1, 128>>>(d, Fault::none, true);
+  finish_kernels();
+  const auto value = [](u32 row, u32 k, u32 byte) {
+    return small_element(word_of(row, k / 4) >> k % 4 * 8) *
+           static_cast<float>(1 << ((scales_of(row) >> byte * 8 & 0xFF) - 0x7F));
+  };
+  for (u32 i = 0; i < 4096; ++i) {
+    float sum = 0;
+    for (u32 k = 0; k < 32; ++k) sum += value(i / 32, k, 2) * value(128 + i % 32, k, 0);
+    expect(d[i] == sum, "a sum", i);
+  }
+}
+
 template <Fault kFault>
 void with() {
   multiply<<<1, 128>>>(zeros<float>(4096), kFault);
@@ -104,6 +125,7 @@ void with() {
 int main(int count, char** words) {
   return run_sample(count, words,
                     {{"right", right},
+                     {"bytes", bytes},
                      {"no_wait", with<Fault::no_wait>},
                      {"no_wait_for_store", with<Fault::no_wait_for_store>},
                      {"outside", with<Fault::outside>},

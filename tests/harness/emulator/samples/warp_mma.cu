@@ -50,4 +50,32 @@ void right() {
   }
 }
 
-int main(int count, char** words) { return run_sample(count, words, {{"right", right}}); }
+// E4M3 times E2M1, which takes bits 2 to 5 of its byte.
+__global__ void multiply_bytes(float* d) {
+  const u32 g = threadIdx.x / 4;
+  const u32 t = threadIdx.x % 4;
+  float* out = d + std::size_t{g} * 8 + std::size_t{t} * 2;
+  asm volatile(
+      "mma.sync.aligned.kind::mxf8f6f4.block_scale.scale_vec::1X.m16n8k32.row.col.f32.e4m3.e2m1.f32.ue8m0"
+      " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%12, %12, %12, %12}, %10, {3, 0}, %11, {1, 0};"
+      : "=f"(out[0]), "=f"(out[1]), "=f"(out[64]), "=f"(out[65])
+      : "r"(small_e4m3(word_of(g, t))), "r"(small_e4m3(word_of(g + 8, t))),
+        "r"(small_e4m3(word_of(g, t + 4))), "r"(small_e4m3(word_of(g + 8, t + 4))),
+        "r"(word_of(16 + g, t) & 0x3C3C3C3C), "r"(word_of(16 + g, t + 4) & 0x3C3C3C3C), "r"(0x80000000),
+        "r"(0x8100), "f"(0.0F));
+}
+
+void bytes() {
+  auto* d = zeros<float>(128);
+  multiply_bytes<<<1, 32>>>(d);
+  finish_kernels();
+  for (u32 i = 0; i < 128; ++i) {
+    float sum = 0;
+    for (u32 k = 0; k < 32; ++k)
+      sum += 8 * small_element(word_of(i / 8, k / 4) >> k % 4 * 8) *
+             element(word_of(16 + i % 8, k / 4) >> (k % 4 * 8 + 2));
+    expect(d[i] == sum, "a sum", i);
+  }
+}
+
+int main(int count, char** words) { return run_sample(count, words, {{"right", right}, {"bytes", bytes}}); }

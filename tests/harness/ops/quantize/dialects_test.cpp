@@ -33,6 +33,18 @@ TEST_F(Dialects, VectorsFromTheRealLibrariesVerifyInTheirOwnDialectOnly) {
   EXPECT_EQ(count, 12);
 }
 
+TEST_F(Dialects, OutputsOfEmulatedLibrariesVerify) {
+  int count = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(
+           std::filesystem::path(FP4CHECK_PEER_VECTORS).replace_filename("emulated"))) {
+    const DumpBuilder dump = DumpBuilder::of(SafetensorsFile(entry.path()));
+    EXPECT_THAT(dump.metadata.at("produced_by"), HasSubstr("emulated sm_"));
+    expect_verdict(dump, 0, {"PASS"});
+    ++count;
+  }
+  EXPECT_EQ(count, 9);
+}
+
 TEST_F(Dialects, WhatADialectLacksIsRefused) {
   const DumpBuilder x = values("normal", 16, 16);
   expect_refused(x, "--dialect torchao --scale-type ue5m3", "torchao has no scale_type ue5m3");

@@ -27,9 +27,6 @@ struct DialectRecord {
   bool covers_non_finite_input = false;
   std::optional<float> least_global;  // If set, they cover only finite global scales from this one up.
   bool only_read = false;             // They were never run against the library.
-  // What verdicts rest on: at NaN, infinity, -0 and zero scales, and for dequantize.
-  std::string edge_caveat;
-  std::string dequantize_caveat;
 };
 
 // A record with its formulas parsed. Throws std::invalid_argument if one cannot be.
