@@ -116,6 +116,7 @@ def test_a_sample_gives_the_right_results(sample, name, action):
         ("launch_control", "after_failure", "try_cancel", "already seen one fail"),
         ("tensor_memory", "no_wait", "tcgen05.ld", "before a wait on the tcgen05.commit"),
         ("tensor_memory", "no_wait_for_store", "tcgen05.mma", "before tcgen05.wait::st"),
+        ("tensor_memory", "other_commits", "tcgen05.ld", "before a wait on the tcgen05.commit"),
         ("tensor_memory", "outside", "tcgen05.ld", "outside its allocation"),
         ("tensor_memory", "other_lanes", "tcgen05.ld", "outside its own quarter"),
         ("tensor_memory", "never_freed", "tcgen05.alloc", "never freed"),
@@ -173,9 +174,31 @@ def test_what_could_not_be_labelled_is_refused(shell):
     ],
 )
 def test_other_ways_to_call_nvcc(shell, flags, is_marked):
-    source = kernel_with(".reg .b32 a; max.f32 a, a, a" + ", a;" * is_marked + ";" * (not is_marked))
+    source = kernel_with(".reg .b32 a; max.f32 a, a, a" + (";" if "sm_90" in flags[0] else ", a;"))
     nvcc(*flags, "-shared", "-Xcompiler=-fPIC", source, "-o", "a b.so")
     assert (b"fp4check\0\0\0\0" in Path("a b.so").read_bytes()) == is_marked
+
+
+@needs_toolkit
+def test_the_target_with_most_features_is_the_one_that_runs(shell):
+    kernel_with(".reg .b8 a; cvt.rn.satfinite.e2m1x2.f32 a, 1.0, 2.0;")
+    source = Path("k.cu").read_text().replace("  asm", "#ifdef __CUDA_ARCH_FEAT_SM100_ALL\nasm")
+    Path("k.cu").write_text(source.replace(";\n}", ";\n#endif\n}"))
+    nvcc("-gencode=arch=compute_100,code=sm_100", SM_100, "-Xfatbin=-compress=false", "-c", "k.cu")
+    assert b"fp4check_narrow_pair" in Path("k.o").read_bytes()
+
+
+@needs_toolkit
+def test_a_kernel_is_set_up_for_its_virtual_calls_and_may_use_managed_memory(shell):
+    Path("k.cu").write_text("""__managed__ unsigned long words[4];
+        struct Part { __device__ virtual void run() {
+          asm volatile("tcgen05.relinquish_alloc_permit.cta_group::1.sync.aligned;");
+          asm volatile("st.global.v4.b64 [words], {%0, %0, %0, %0};" ::"l"(words[0]));
+        } };
+        __device__ Part part;
+        __global__ void k(Part* any) { (any ? any : &part)->run(); }""")
+    nvcc(SM_100, "-c", "k.cu")
+    assert b"fp4check_enter" in Path("k.o").read_bytes()
 
 
 @needs_toolkit

@@ -50,4 +50,6 @@ def test_cases_keep_their_inputs_and_golden_outputs():
         case: digests.split()[:2] for case, digests in released.items()
     }
     corrected = (ROOT / "tests/stored/corrected-cases.txt").read_text().splitlines()
-    assert [case for case in released if today[case] != released[case]] == [case for case in corrected if case[0] != "#"]
+    assert [case for case in released if today[case] != released[case]] == [
+        case for case in corrected if case[0] != "#"
+    ]

@@ -49,12 +49,18 @@ def require_one_marked_target(plan: str, targets: set[int]) -> None:
         raise Refusal("a cubin or fatbin cannot mark its program as emulated; build an object or a library")
 
 
-def shadow_toolkit(tools: Path, folder: Path) -> None:
+def setting_of(plan: str, name: str) -> str:
+    return str(["", *re.findall(rf"^#\$ {name}=(.*)", plan, re.MULTILINE)][-1])
+
+
+def shadow_toolkit(plan: str, folder: Path) -> None:
     """nvcc reads the profile that lies beside it, and that profile puts this folder first on PATH."""
+    tools = Path(setting_of(plan, "_HERE_")).resolve()
     for entry in tools.iterdir():
         if entry.name not in (*stages.TOOLS, "nvcc.profile"):
             (folder / entry.name).symlink_to(entry)
     profile = (tools / "nvcc.profile").read_text().replace("$(_HERE_)", str(tools))
+    profile = profile.replace("$(_TARGET_DIR_)", setting_of(plan, "_TARGET_DIR_"))
     (folder / "nvcc.profile").write_text(f"{profile}\nPATH += $(_HERE_):\n")
     start = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
     start += "runpy.run_module('fp4check_nvcc', run_name='__main__')"
@@ -74,6 +80,12 @@ def shadow_toolkit(tools: Path, folder: Path) -> None:
         (folder / tool).chmod(0o755)
 
 
+def with_host_compiler(plan: str) -> dict[str, str]:
+    """An environment in which the runtime is compiled with the same one as the user's code."""
+    found = re.search(r"^#\$ (.+?) -D__CUDA_ARCH__=", plan, re.MULTILINE)
+    return {"NVCC_CCBIN": shlex.split(found[1])[0], **os.environ} if found else dict(os.environ)
+
+
 def run(arguments: list[str]) -> int:
     nvcc = real_nvcc()
     plan = subprocess.run(
@@ -84,13 +96,14 @@ def run(arguments: list[str]) -> int:
         errors="replace",
     ).stderr
     targets = blackwell_targets(plan)
-    here = re.search(r"^#\$ _HERE_=(.*)", plan, re.MULTILINE)
-    if not targets or not here:
+    if not targets:
         os.execv(nvcc, [str(nvcc), *arguments])
     require_one_marked_target(plan, targets)
     added = ["--pre-include", str(RUNTIME / "host_calls.h"), f"-DFP4CHECK_EMULATED_SM={targets.pop()}"]
     if not re.search(r'cicc".* -g ', plan):
         added.append("--generate-line-info")  # So that a message can name the source line.
     with tempfile.TemporaryDirectory(prefix="fp4check-nvcc-") as folder:
-        shadow_toolkit(Path(here[1]).resolve(), Path(folder))
-        return subprocess.run([Path(folder, "nvcc"), *added, *arguments]).returncode
+        shadow_toolkit(plan, Path(folder))
+        return subprocess.run(
+            [Path(folder, "nvcc"), *added, *arguments], env=with_host_compiler(plan)
+        ).returncode

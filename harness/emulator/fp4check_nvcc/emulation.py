@@ -18,7 +18,8 @@ def reachable(kernel: Function, functions: dict[str, Function]) -> list[Function
     found = [kernel]
     for function in found:
         known = {each.name for each in found}
-        found.extend(functions[name] for name in sorted(function.names_used() & functions.keys() - known))
+        callees = functions.keys() if function.calls_through_pointers() else function.names_used()
+        found.extend(functions[name] for name in sorted(callees & functions.keys() - known))
     return found
 
 
@@ -57,8 +58,8 @@ def entries_and_exits(needs: Needs, is_relocatable: bool) -> set[Edit]:
                 edits |= {exit_of(each, end, units, needs) for end in each.instructions if end.opcode in ends}
         elif units and is_relocatable and function.is_visible:
             raise Refusal(
-                f"{function.name} uses tensor memory or launch control, and a kernel of another file may "
-                "call it, which is not modelled by fp4check-nvcc",
+                f"{function.name} needs its kernel to set up tensor memory or launch control, and a kernel "
+                "of another file may call it. That is not modelled by fp4check-nvcc: make it static",
                 str(function.instructions[0].place),
             )
     return edits
@@ -73,7 +74,8 @@ def emulate(text: str, nvcc: Path, is_relocatable: bool = False) -> str:
             for family in FAMILIES.get(instruction.opcode, ()):
                 code = Replacement(needs, function, instruction)
                 if family(instruction, code):
-                    edits.add((instruction.start, instruction.end, code.text(instruction.guard)))
+                    replacement = f"/* was {instruction.name} */ {code.text(instruction.guard)}"
+                    edits.add((instruction.start, instruction.end, replacement))
                     break
     edits |= entries_and_exits(needs, is_relocatable)
 

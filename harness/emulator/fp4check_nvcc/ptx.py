@@ -33,7 +33,8 @@ TOKEN = re.compile(rf"{COMMENT}|(?P<token>{STRING}|[\w$%.]+(?:::[\w.]+)*|\S)", r
 FUNCTION = re.compile(
     rf"\.(entry|func)\b\s*(?:\.attribute\s*\(.*?\)\s*\)\s*)?(?:\([^)]*\)\s*)?({NAME})", re.DOTALL
 )
-VARIABLE = re.compile(rf"(?:\.\w+\s+)*?\.(?:global|shared|const|local)\b(?:\s+\.\w+|\s+\d+)*\s+({NAME})")
+QUALIFIER = r"\.attribute\s*\([^)]*\)|\.\w+|\d+"
+VARIABLE = re.compile(rf"(?:\.\w+\s+)*?\.(?:global|shared|const|local)\b(?:\s+(?:{QUALIFIER}))*\s+({NAME})")
 
 
 def tokens_of(text: str) -> list[str]:
@@ -89,6 +90,11 @@ class Function:
     is_visible: bool
     body_start: int = 0
     instructions: list["Instruction"] = field(default_factory=list)
+
+    def calls_through_pointers(self) -> bool:
+        """Such a call ends with a prototype, after its arguments."""
+        calls = (each.operands for each in self.instructions if each.opcode == "call")
+        return any(len(operands) > 1 and isinstance(operands[-1], str) for operands in calls)
 
     def names_used(self) -> set[str]:
         """These include the functions that it calls, or whose address it takes."""

@@ -41,9 +41,9 @@ def assemble(tools: Path, arguments: list[str], source: str) -> int:
     module = Module(text)
     for line, why in re.findall(r", line (\d+); (?:error|fatal) *: (.*)", ptxas.stderr):
         if instruction := module.instruction_on(int(line)):
-            raise Refusal(
-                f"{instruction.name} is not modelled by fp4check-nvcc ({why})", str(instruction.place)
-            )
+            replaced = re.search(r"/\* was (\S+) \*/", text.split("\n")[int(line) - 1])
+            name = replaced[1] if replaced else instruction.name
+            raise Refusal(f"{name} is not modelled by fp4check-nvcc ({why})", str(instruction.place))
     sys.stderr.write(ptxas.stderr)
     return ptxas.returncode
 
@@ -64,9 +64,11 @@ def nvlink(tools: Path, arguments: list[str]) -> int:
 def fatbinary(tools: Path, arguments: list[str]) -> int:
     """Keeps only the emulated image, so that Hopper runs no other, and Blackwell runs none."""
     pattern = re.compile(rf"--image3=kind=(elf|ptx),sm=({BLACKWELL}),file=(.*)")
-    kind, target, file = min(
-        (found.groups() for found in map(pattern.fullmatch, arguments) if found), key=lambda image: image[0]
-    )
+    images = [found.groups() for found in map(pattern.fullmatch, arguments) if found]
+    if not images and "-link" in arguments:  # PTX alone leaves nvlink nothing to do.
+        return subprocess.run([tools / "fatbinary", *arguments]).returncode
+    # As Blackwell would choose: machine code first, and of that, the target with the most features.
+    kind, target, file = max(images, key=lambda image: (image[0] == "elf", "fa".find(image[1][-1])))
     others = [each for each in arguments if not each.startswith("--image3=")]
     with tempfile.TemporaryDirectory() as folder:
         if kind == "ptx":

@@ -211,7 +211,9 @@ reference::Quantized quantize_as(Dialect dialect, const Values& x, reference::Fl
   for (auto start = x.begin(); start != x.end(); start += 16) {
     // These two take a maximum that starts from the first element, not from 0.
     float b = dialect == Dialect::vllm || dialect == Dialect::flashinfer ? NAN : 0;
-    for (auto element = start; element != start + 16; ++element) b = std::fmax(b, std::fabs(*element));
+    for (auto element = start; element != start + 16; ++element) {
+      if (std::isnan(b) || std::fabs(*element) > b) b = std::fabs(*element);
+    }
     const DialectBlock block{dialect, type, global, rcp, b};
     const float scale = block.scale();
     scales.push_back(e4m3().encode(scale));

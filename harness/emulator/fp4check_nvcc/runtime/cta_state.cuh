@@ -26,7 +26,8 @@ struct CtaState {
 
   u32 slots[2];  // Which tensor memory, from 1, this CTA and its peer have: the even CTA's comes first.
   u32 slot_lock;
-  u32 allocated;  // A bit for each 32 columns.
+  u32 allocated;          // A bit for each 32 columns.
+  u32 allocation_starts;  // Likewise.
   u32 last_allocation;
   u32 has_relinquished;
   u32 pair_steps;

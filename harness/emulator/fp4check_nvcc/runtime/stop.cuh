@@ -9,6 +9,9 @@
 // What the rewritten PTX calls.
 #define FP4CHECK_EMULATED extern "C" __device__ __noinline__
 
+#define FP4CHECK_UNDEFINED(text) "undefined on Blackwell: " text
+#define FP4CHECK_NOT_MODELLED(text) "not modelled by fp4check-nvcc: " text
+
 namespace fp4check::emulator {
 
 constexpr u32 kWarp = 0xFFFFFFFF;
@@ -39,6 +42,14 @@ __device__ __forceinline__ void require(bool holds, const Site* site, const char
   if (!holds) stop(site, why);
 }
 
+// For an instruction that is `.aligned`. Threads that come from different ones would meet in its emulation.
+__device__ __forceinline__ void require_one_instruction(const Site* site) {
+  require(__ballot_sync(kWarp, 1) == kWarp, site, FP4CHECK_UNDEFINED("a thread of the warp has exited"));
+  const auto own = static_cast<u32>(reinterpret_cast<u64>(site));
+  require(__shfl_sync(kWarp, own, 0) == own, site,
+          FP4CHECK_UNDEFINED("the warp's threads execute different instructions"));
+}
+
 // Where Blackwell would wait for ever, the emulation gives up after this many nanoseconds.
 constexpr u64 kPatience = 10'000'000'000;
 
@@ -54,6 +65,3 @@ __device__ __forceinline__ T fresh(const T& value) {
 }
 
 }  // namespace fp4check::emulator
-
-#define FP4CHECK_UNDEFINED(text) "undefined on Blackwell: " text
-#define FP4CHECK_NOT_MODELLED(text) "not modelled by fp4check-nvcc: " text

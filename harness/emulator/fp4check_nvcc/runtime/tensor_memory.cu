@@ -9,7 +9,7 @@ constexpr u32 kPoison = 0x7FFF7FFF;  // NaN as an accumulator and as a scale.
 __device__ __forceinline__ u32 warp_lane() { return thread_index() % 32; }
 
 __device__ __forceinline__ void require_whole_warp(const Site* site, u32 operand) {
-  require(__ballot_sync(kWarp, 1) == kWarp, site, FP4CHECK_UNDEFINED("a thread of the warp has exited"));
+  require_one_instruction(site);
   require(__shfl_sync(kWarp, operand, 0) == operand, site,
           FP4CHECK_UNDEFINED("the warp's threads give different operands"));
 }
@@ -82,6 +82,7 @@ FP4CHECK_EMULATED void fp4check_allocate(const Site* site, u32 ctas, u32 destina
     state.allocation_site = site;
     take_memory(site, ctas);
     first = take_columns(site, columns);
+    atomicOr(&state.allocation_starts, units_of(first, 1));
   }
   __syncwarp();
   first = __shfl_sync(kWarp, first, 0);
@@ -103,8 +104,10 @@ FP4CHECK_EMULATED void fp4check_free(const Site* site, u32 ctas, u32 address, u3
   require_whole_warp(site, columns);
   require_column_count(site, columns);
   if (warp_lane() == 0) {
-    require(address % 32 == 0 && lane_of(address) == 0, site,
-            FP4CHECK_UNDEFINED("the address is not that of an allocation"));
+    require(
+        address % 32 == 0 && address < kColumns &&
+            (atomicAnd(&own_state().allocation_starts, ~units_of(address, 1)) & units_of(address, 1)) != 0,
+        site, FP4CHECK_UNDEFINED("the address is not that of an allocation"));
     require_allocated(site, address, columns);
     if (ctas == 2) meet_peer(site);
     atomicAnd(&own_state().allocated, ~units_of(address, columns));
@@ -169,7 +172,7 @@ FP4CHECK_EMULATED void fp4check_commit(const Site* site, u32 barrier, u32 receiv
   require(receivers >> __clusterSizeInBlocks() == 0, site,
           FP4CHECK_UNDEFINED("the mask names a CTA outside the cluster"));
   if (Progress* progress = own_progress())
-    atomicMax(&committed_at(*progress, barrier), fresh(progress->issued));
+    atomicMax(&committed_at(*progress, barrier), fresh(progress->latest[cta_rank() % 2][thread_index()]));
   __threadfence();
   if (receivers == 0) receivers = 1U << rank_of(barrier);
   for (u32 rank = 0; receivers >> rank != 0; ++rank) {

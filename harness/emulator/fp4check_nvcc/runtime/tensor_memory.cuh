@@ -9,11 +9,12 @@ constexpr u32 kLanes = 128;
 constexpr u32 kColumns = 512;
 
 // Emulated work is finished when its instruction returns, which would hide a missing wait. So each mma and cp
-// gets a number, and a commit leaves the latest number at its barrier. Numbers go on from one CTA to the
-// next.
+// gets a number, and a commit leaves its thread's latest number at its barrier. Numbers go on from one CTA to
+// the next.
 struct Progress {
   u32 issued;
   u32 awaited;
+  u32 latest[2][1024];           // Of each thread of the pair.
   u32 last_writer[2][kColumns];  // For each half of a warp's lanes, since an MMA of 64 rows takes only one.
   u32 committed[0x40000 / 8];    // By the barrier's place in shared memory.
 };
@@ -69,6 +70,7 @@ __device__ inline void require_stored(const Site* site, const TensorMemory& memo
 __device__ inline void note_writer(u32 column, u32 count, u32 halves) {
   Progress& progress = *own_progress();
   const u32 number = atomicAdd(&progress.issued, 1) + 1;
+  __stcg(&progress.latest[cta_rank() % 2][thread_index()], number);
   for (u32 half = 0; half < 2; ++half) {
     for (u32 i = 0; i < count && (halves >> half & 1) != 0; ++i)
       __stcg(&progress.last_writer[half][column + i], number);

@@ -26,7 +26,7 @@ FP4CHECK_EMULATED uint4 fp4check_warp_mma(const Site* site, Type a_type, Type b_
                                           u32 c0, u32 c1, u32 c2, u32 c3, u32 a_scales, u32 a_byte,
                                           u32 a_thread, u32 b_scales, u32 b_byte, u32 b_thread) {
   using namespace warp_mma;
-  require(__ballot_sync(kWarp, 1) == kWarp, site, FP4CHECK_UNDEFINED("a thread of the warp has exited"));
+  require_one_instruction(site);
   require(scale_count == 0 ||
               ((a_byte | b_byte) < 4 && (a_byte | b_byte) % scale_count == 0 && a_thread < 2 && b_thread < 4),
           site, FP4CHECK_UNDEFINED("a selector of the scales is out of range"));

@@ -8,6 +8,7 @@ enum class Fault {
   outside,
   other_lanes,
   never_freed,
+  other_commits,
   reserved_bit,
   sparse
 };
@@ -50,19 +51,22 @@ __global__ void multiply(float* d, Fault fault, bool has_bytes = false) {
     const u32 extra = fault == Fault::reserved_bit ? 1 << 25 : fault == Fault::sparse ? 1 << 2 : 0;
     const u32 shape = (has_bytes ? 0 : 1 << 7 | 1 << 10) | 32 / 8 << 17 | 1 << 23 | 1 << 27 | 2 << 29 | extra;
     asm volatile(
-        "{ .reg .pred adds, bytes; setp.ne.u32 adds, 0, 0; setp.ne.u32 bytes, %6, 0;\n"
+        "{ .reg .pred adds, bytes; setp.ne.u32 adds, 0, 0; setp.ne.u32 bytes, %5, 0;\n"
         "tcgen05.fence::after_thread_sync;\n"
         "tcgen05.cp.cta_group::1.32x128b.warpx4 [%0+32], %1;\n"
         "@!bytes tcgen05.mma.cta_group::1.kind::mxf4.block_scale [%0], %2, %3, %4, [%0+32], [%0+36], adds;\n"
         "@bytes tcgen05.cp.cta_group::1.128x256b [%0+40], %2;\n"
         "@bytes tcgen05.mma.cta_group::1.kind::mxf8f6f4.block_scale [%0], [%0+40], %3, %4, [%0+32], [%0+36], "
-        "adds;\n"
-        "tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%5]; }" ::"r"(base),
+        "adds; }" ::"r"(base),
         "l"(descriptor_of(a_scales, 0, 128)), "l"(descriptor_of(operands, 128, 256)),
-        "l"(descriptor_of(operands[16], 128, 256)), "r"(shape), "r"(shared_address(&barrier)),
-        "r"(has_bytes ? 1 : 0)
+        "l"(descriptor_of(operands[16], 128, 256)), "r"(shape), "r"(has_bytes ? 1 : 0)
         : "memory");
   }
+  __syncthreads();
+  if (thread == (fault == Fault::other_commits ? 32 : 0))
+    asm volatile("tcgen05.commit.cta_group::1.mbarrier::arrive::one.shared::cluster.b64 [%0];" ::"r"(
+                     shared_address(&barrier))
+                 : "memory");
   if (fault != Fault::no_wait) wait_on(&barrier, 0);
   __syncthreads();
 
@@ -131,6 +135,7 @@ int main(int count, char** words) {
                      {"outside", with<Fault::outside>},
                      {"other_lanes", with<Fault::other_lanes>},
                      {"never_freed", with<Fault::never_freed>},
+                     {"other_commits", with<Fault::other_commits>},
                      {"reserved_bit", with<Fault::reserved_bit>},
                      {"sparse", with<Fault::sparse>}});
 }
