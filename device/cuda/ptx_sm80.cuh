@@ -14,6 +14,7 @@ __device__ __forceinline__ void mma_k16(float* d, const Words<16>& a, std::uint3
       ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};" \
       : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])             \
       : "r"(a.word[0]), "r"(a.word[1]), "r"(a.word[2]), "r"(a.word[3]), "r"(b0), "r"(b1))
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
   if constexpr (kType == FloatType::bf16) {
     FP4CHECK_MMA("bf16.bf16");
   } else {

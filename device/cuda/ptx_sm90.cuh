@@ -98,6 +98,7 @@ __device__ __forceinline__ void pin(float& value) { asm volatile("" : "+f"(value
 __device__ __forceinline__ void pin(std::uint32_t& value) { asm volatile("" : "+r"(value)::"memory"); }
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and numbers.
 #define FP4CHECK_SUMS_8(i) \
   "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3]), "+f"(d[i + 4]), "+f"(d[i + 5]), "+f"(d[i + 6]), "+f"(d[i + 7])
 #define FP4CHECK_SUMS_16(i) FP4CHECK_SUMS_8(i), FP4CHECK_SUMS_8(i + 8)
@@ -113,6 +114,7 @@ __device__ __forceinline__ void pin(std::uint32_t& value) { asm volatile("" : "+
 #define FP4CHECK_NAMES_128 \
   FP4CHECK_NAMES_64 ",%64,%65,%66,%67,%68,%69" FP4CHECK_TEN(7) FP4CHECK_TEN(8) FP4CHECK_TEN(9) FP4CHECK_TEN(10) \
   FP4CHECK_TEN(11) ",%120,%121,%122,%123,%124,%125,%126,%127"
+// NOLINTEND(bugprone-macro-parentheses)
 
 // d [64,n] += a [64,16], from registers, times b [n,16] transposed, from shared memory. Both are BF16.
 #define FP4CHECK_WGMMA(n, sums, inputs)                                                               \

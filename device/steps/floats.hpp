@@ -46,6 +46,7 @@ template <FloatType kType>
 FP4CHECK_STEP std::uint32_t narrow_pair(float low, float high) {
 #ifdef __CUDA_ARCH__
   std::uint32_t pair = 0;
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
   if constexpr (kType == FloatType::bf16) {
     asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
   } else {
@@ -74,6 +75,7 @@ FP4CHECK_STEP float largest_magnitude(const Block<kType>& block) {
     std::uint32_t pair = 0;
     FP4CHECK_UNROLL
     for (const std::uint32_t word : block.word) {
+      // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
       if constexpr (kType == FloatType::bf16) {
         asm("max.xorsign.abs.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(word));
       } else {

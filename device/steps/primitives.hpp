@@ -100,6 +100,7 @@ FP4CHECK_STEP void atomic_max(std::uint32_t* largest, std::uint32_t value) {
 FP4CHECK_STEP void tile_atomic_max(std::uint32_t* largest, std::uint32_t value) {
 #ifdef __CUDA_ARCH__
   constexpr unsigned kWarps = kTileThreads / 32;
+  // NOLINTNEXTLINE(bugprone-dynamic-static-initializers): shared memory has no initializer.
   __shared__ std::uint32_t of_warp[kWarps];
   value = __reduce_max_sync(~0U, value);
   if (threadIdx.x % 32 == 0) of_warp[threadIdx.x / 32] = value;

@@ -5,6 +5,8 @@
 #include "device/cuda/ptx_sm80.cuh"
 #include "device/ops/common/arguments.hpp"
 
+// Offsets within a tile fit 32 bits, which are faster.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm80 {
 
 // A warp multiplies eight rows of `a` by the same rows of `b`, and keeps the diagonal.
@@ -44,3 +46,4 @@ Status launch_dot(const ConstMatrix& a, const ConstMatrix& b, const float* c, fl
 }
 
 }  // namespace fp4check::device::sm80
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -10,6 +10,8 @@
 #error "wgmma needs the target 90a, not 90"
 #endif
 
+// Offsets within a tile fit 32 bits, which are faster.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm90 {
 
 template <int kBandHeight>
@@ -200,3 +202,4 @@ Status launch_gemm(const PackedProduct& product, Stream stream) {
 }
 
 }  // namespace fp4check::device::sm90
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -3,6 +3,8 @@
 
 #include "device/ops/gemm/gemm_epilogue.hpp"
 
+// Offsets within a tile fit 32 bits, which are faster.
+// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device {
 
 // Where a panel's threads turn 16 rows of sums into runs, so that stores fill whole cache lines.
@@ -60,3 +62,4 @@ __device__ __forceinline__ void deliver_panel_sums(const PackedProduct& product,
 }
 
 }  // namespace fp4check::device
+// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

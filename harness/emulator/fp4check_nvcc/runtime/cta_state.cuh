@@ -102,6 +102,7 @@ __device__ __forceinline__ void synchronize_cluster() {
 __device__ __forceinline__ void complete_bytes(u32 barrier, u32 bytes) {
   __threadfence();
   asm volatile("fence.proxy.async;" ::: "memory");
+  // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
   if (rank_of(barrier) == cta_rank()) {
     asm volatile("mbarrier.complete_tx.relaxed.cta.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(bytes)
                  : "memory");

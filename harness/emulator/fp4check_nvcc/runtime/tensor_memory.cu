@@ -178,6 +178,7 @@ FP4CHECK_EMULATED void fp4check_commit(const Site* site, u32 barrier, u32 receiv
   for (u32 rank = 0; receivers >> rank != 0; ++rank) {
     if ((receivers >> rank & 1) == 0) continue;
     const u32 target = in_cta(barrier, rank);
+    // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
     if (rank == cta_rank()) {
       asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(target) : "memory");
     } else {

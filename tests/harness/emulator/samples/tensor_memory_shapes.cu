@@ -13,7 +13,7 @@ __global__ void read_shapes(u32* all) {
     asm volatile("tcgen05.st.sync.aligned.32x32b.x1.b32 [%0], {%1};" ::"r"(base + column),
                  "r"(threadIdx.x << 8 | column)
                  : "memory");
-  u32* out = all + threadIdx.x * 2 * kShapes;
+  u32* out = all + std::size_t{threadIdx.x} * 2 * kShapes;
   asm volatile(
       "tcgen05.wait::st.sync.aligned;\n"
       "tcgen05.ld.sync.aligned.16x64b.x2.b32 {%0, %1}, [%8];\n"

@@ -23,6 +23,7 @@ __global__ void multiply(float* d) {
       : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])                                        \
       : "r"(word_of(g, t)), "r"(word_of(g + 8, t)), "r"(word_of(g, t + 4)), "r"(word_of(g + 8, t + 4)),   \
         "r"(word_of(16 + g, t)), "r"(word_of(16 + g, t + 4)), "r"(a_scales), "r"(b_scales))
+    // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
     if (is_mx) {
       MMA("scale_vec::2X", "ue8m0", "2");
     } else {
