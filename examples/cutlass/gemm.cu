@@ -86,11 +86,14 @@ struct Product {
   }
 
   static fp4check_kernel entry(const char* name) {
-    fp4check_kernel kernel{
-        sizeof kernel, name, "gemm",
+    fp4check_kernel kernel{};
+    kernel.size = sizeof kernel;
+    kernel.name = name;
+    kernel.op = "gemm";
+    kernel.claims =
         "dtype=bf16 scale_layout=128x4 global_scope=tensor,none alpha=none,given input_padding=zero "
-        "accumulate=blackwell-fp4 m_min=1 n_min=8 k_min=32 n_multiple=8 k_multiple=32",
-        launch};
+        "accumulate=blackwell-fp4 m_min=1 n_min=8 k_min=32 n_multiple=8 k_multiple=32";
+    kernel.launch = launch;
     kernel.workspace_bytes = workspace_bytes;
     return kernel;
   }

@@ -3,6 +3,10 @@
 
 #include "cta_state.cuh"
 
+#if defined(__clang__) && defined(__CUDA__)
+#define __stcg __stwt  // NOLINT(bugprone-reserved-identifier): the linter's CUDA headers lack it.
+#endif
+
 namespace fp4check::emulator {
 
 constexpr u32 kLanes = 128;
