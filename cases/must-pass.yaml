@@ -2480,7 +2480,7 @@ cases:
   grouped_quantize.values.e2m1_midpoints: 89689a93 ae4af0bc 3d565c55
   grouped_quantize.values.every_scale: 61f863cf 55a924d8 724b86b7
   grouped_quantize.values.huge: 9f3da33c 0cabc4e6 4f22615a
-  grouped_quantize.values.inf: 02e4b84b f21fa8c6 432f8365
+  grouped_quantize.values.inf: 02e4b84b f21fa8c6 442dc7e5
   grouped_quantize.values.nan: 16dc9f60 519b8642 7fb2a23d
   grouped_quantize.values.near_e2m1_midpoints: 3c2d97dd e4f05fd1 16363c69
   grouped_quantize.values.near_scale_midpoints: 951c9576 4467b57b b38c6d89
@@ -2718,11 +2718,11 @@ cases:
   quantize.edges.huge.f16.ue5m3: 549954ba 5e078982 c4407a7d
   quantize.edges.huge.f32.e4m3: 2aa61c14 48190de4 dec46d9f
   quantize.edges.huge.f32.ue5m3: 63ab8a4d 9701296a 2102a59c
-  quantize.edges.inf.bf16.e4m3: 77f52a94 75124398 8fb47080
+  quantize.edges.inf.bf16.e4m3: 77f52a94 75124398 19d08a3e
   quantize.edges.inf.bf16.ue5m3: 6ec19292 21d75df9 42e822c9
-  quantize.edges.inf.f16.e4m3: 8479d0e3 72ed614d 2f7f1899
+  quantize.edges.inf.f16.e4m3: 8479d0e3 72ed614d fe1cb583
   quantize.edges.inf.f16.ue5m3: 9edda43c e998ea6b 31629f49
-  quantize.edges.inf.f32.e4m3: fce79c7b ac5ffae6 f3bd082a
+  quantize.edges.inf.f32.e4m3: fce79c7b ac5ffae6 b7756738
   quantize.edges.inf.f32.ue5m3: bea9c966 c2c903b9 66d9ec09
   quantize.edges.nan.bf16.e4m3: 05b49a9b 6c424591 94f909f7
   quantize.edges.nan.bf16.ue5m3: 63d405ec 5a3507d7 7a2a863a

@@ -54,7 +54,7 @@ std::vector<DialectRecord> dialect_records() {
            .scale = "G*(b*rcp(L))",
            .element = "x*if_zero(s, 0, rcp(s*rcp(G)))",
            .caller_gives_global = true,
-           .only_nan_has_nan_amax = true,
+           .nan_amax_places = 0xFFFF,
            .covers_non_finite_input = true,
            .least_global = kLeastEncodeScale},
           {.name = "flashinfer",
@@ -63,7 +63,7 @@ std::vector<DialectRecord> dialect_records() {
            .scale = "flush(G)*flush(flush(b)*rcp(L))",
            .element = "flush(x)*if_zero(s, 0, rcp(s*rcp(G)))",
            .caller_gives_global = true,
-           .only_nan_has_nan_amax = true,
+           .nan_amax_places = 0xAAAA,  // Its last step is `even > odd ? even : odd`.
            .covers_non_finite_input = true,
            .least_global = kLeastEncodeScale}};
 }

@@ -108,9 +108,12 @@ FP4CHECK_VECTORISED void quantize_run(const Scheme& scheme, const FloatMatrix& x
 
   widen(x.type, &x.bytes[first * size_of(x.type)], count, values.data());
   find_block_amax(run[Variable::element], std::span(block_amax).first(blocks));
-  for (std::int64_t b = 0; scheme.dialect->only_nan_has_nan_amax && b < blocks; ++b) {
-    const auto block = run[Variable::element].subspan(b * format.block_length, format.block_length);
-    if (std::ranges::all_of(block, [](float value) { return std::isnan(value); })) block_amax[b] = NAN;
+  const std::uint32_t places = scheme.dialect->nan_amax_places;
+  for (std::int64_t b = 0; places != 0 && b < blocks; ++b) {
+    std::uint32_t nans = 0;
+    for (int i = 0; i < format.block_length; ++i)
+      nans |= (std::isnan(values[b * format.block_length + i]) ? 1U : 0U) << i;
+    if ((nans & places) == places) block_amax[b] = NAN;
   }
   scheme.dialect->scale_formula.evaluate(run, std::span(scales).first(blocks));
   std::uint8_t* codes = &linear.scales[first / format.block_length];

@@ -209,11 +209,15 @@ reference::Quantized quantize_as(Dialect dialect, const Values& x, reference::Fl
   std::vector<std::uint32_t> codes;
   std::vector<std::uint8_t> scales;
   for (auto start = x.begin(); start != x.end(); start += 16) {
-    // These two take a maximum that starts from the first element, not from 0.
-    float b = dialect == Dialect::vllm || dialect == Dialect::flashinfer ? NAN : 0;
-    for (auto element = start; element != start + 16; ++element) {
-      if (std::isnan(b) || std::fabs(*element) > b) b = std::fabs(*element);
+    // Two of them take the maxima of the even and the odd elements, from the first of each and not from 0.
+    std::array<float, 2> halves{NAN, NAN};
+    for (int i = 0; i < 16; ++i) {
+      float& half = halves[i % 2];
+      if (std::isnan(half) || std::fabs(start[i]) > half) half = std::fabs(start[i]);
     }
+    float b = amax({start, start + 16});
+    if (dialect == Dialect::vllm && std::isnan(halves[0]) && std::isnan(halves[1])) b = NAN;
+    if (dialect == Dialect::flashinfer) b = halves[0] > halves[1] ? halves[0] : halves[1];
     const DialectBlock block{dialect, type, global, rcp, b};
     const float scale = block.scale();
     scales.push_back(e4m3().encode(scale));

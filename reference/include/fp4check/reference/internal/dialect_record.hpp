@@ -1,6 +1,7 @@
 // A dialect is one record: a library's formulas, as docs/reference/dialects.md prints them.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,8 +21,8 @@ struct DialectRecord {
   std::string dequantize;  // From the decoded element q, and s. Empty if the library has none.
 
   bool caller_gives_global = false;
-  bool only_nan_has_nan_amax =
-      false;                // Every dialect's b skips NaN. In the others, a block of only NaN has b = 0.
+  // The amax b skips NaN, but is NaN if every element that has a bit here is. The first element has bit 0.
+  std::uint32_t nan_amax_places = 0;
   bool has_recipe = false;  // UE5M3 scales, scale_max, an amax for each row, and the training recipe.
   // How far the formulas are known to be the library's.
   bool covers_non_finite_input = false;
