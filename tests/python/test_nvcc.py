@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -199,6 +200,16 @@ def test_a_kernel_is_set_up_for_its_virtual_calls_and_may_use_managed_memory(she
         __global__ void k(Part* any) { (any ? any : &part)->run(); }""")
     nvcc(SM_100, "-c", "k.cu")
     assert b"fp4check_enter" in Path("k.o").read_bytes()
+
+
+@needs_toolkit
+def test_the_toolkits_folders_are_those_of_plain_nvcc(shell):
+    def folders(target):
+        lines = nvcc(target, "-v", "-c", kernel_with("")).splitlines()
+        found = [line for line in lines if line.startswith(("#$ INCLUDES", "#$ LIBRARIES"))]
+        return {Path(folder).resolve() for folder in re.findall(r'"-[IL](.*?)"', " ".join(found))}
+
+    assert folders(SM_100) == folders("-arch=sm_90") != set()
 
 
 @needs_toolkit

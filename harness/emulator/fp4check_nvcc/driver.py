@@ -60,7 +60,8 @@ def shadow_toolkit(plan: str, folder: Path) -> None:
         if entry.name not in (*stages.TOOLS, "nvcc.profile"):
             (folder / entry.name).symlink_to(entry)
     profile = (tools / "nvcc.profile").read_text().replace("$(_HERE_)", str(tools))
-    profile = profile.replace("$(_TARGET_DIR_)", setting_of(plan, "_TARGET_DIR_"))
+    for name in ("_TARGET_DIR_", "_TARGET_SIZE_"):  # nvcc finds these by looking around its own folder.
+        profile = profile.replace(f"$({name})", setting_of(plan, name))
     (folder / "nvcc.profile").write_text(f"{profile}\nPATH += $(_HERE_):\n")
     start = "import runpy, sys; sys.path.insert(0, sys.argv.pop(1)); "
     start += "runpy.run_module('fp4check_nvcc', run_name='__main__')"
