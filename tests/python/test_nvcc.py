@@ -233,7 +233,14 @@ def test_under_pytorchs_extension_builder(shell, monkeypatch):
     monkeypatch.setenv("TORCH_CUDA_ARCH_LIST", "10.0a")
     source, headers = str(ROOT / "examples/cuda/my_quant.cu"), [str(ROOT / "device/include")]
     flags = ["-U__CUDA_NO_BFLOAT16_CONVERSIONS__"]
-    extensions.load("mine", [source], None, flags, None, headers, os.getcwd(), is_python_module=False)
+    extensions.load(
+        "mine",
+        [source],
+        extra_cuda_cflags=flags,
+        extra_include_paths=headers,
+        build_directory=os.getcwd(),
+        is_python_module=False,
+    )
     assert "passed as emulated sm_100 on H" in shell("run", "--plugin", "./mine.so", "--tier", "smoke")
 
 
