@@ -140,6 +140,7 @@ def test_text_from_users_stays_text(shell, open_page):
     assert not any("<img" in line.replace("\\<", "") or "[a]" in line for line in prose)
     page = open_page(Path("fp4check-report/report.html"))
     page.click("#failures summary")
+    page.wait_for_selector("#failures canvas")  # The details are drawn after the click.
     assert shown in page.inner_text("#failures") and page.locator("img").count() == 0
 
 
