@@ -24,6 +24,12 @@ def results_of(report):
     return {case["id"]: report["outcome_sets"][case["outcomes"]] for case in report["cases"]}
 
 
+def open_first_failure(page):
+    """Its details are drawn a moment after the click."""
+    page.click("#failures summary")
+    page.wait_for_function("() => document.querySelector('#failures details').children.length > 1")
+
+
 def test_diff_tells_regressions_fixes_and_lost_coverage(shell):
     shell.run(shell.plugin(wrong_for("f16")), *FEW, "--out", "old", status=1)
     shell.run(shell.plugin(wrong_for("bf16"), claims="dtype=bf16,f16"), *FEW, "--out", "new", status=1)
@@ -139,8 +145,7 @@ def test_text_from_users_stays_text(shell, open_page):
     prose = [line for line in files[0].splitlines() if not line.startswith("    ")]
     assert not any("<img" in line.replace("\\<", "") or "[a]" in line for line in prose)
     page = open_page(Path("fp4check-report/report.html"))
-    page.click("#failures summary")
-    page.wait_for_selector("#failures canvas")  # The details are drawn after the click.
+    open_first_failure(page)
     assert shown in page.inner_text("#failures") and page.locator("img").count() == 0
 
 
@@ -155,7 +160,7 @@ def test_the_page_shows_a_failure_with_its_map_and_what_else_was_measured(shell,
     shell("mutants", "--backend", "host", "--filter", "amax-reads-one-row-too-many")
     shell("bench", "--backend", "host", "--cases", "t.yaml", "--kernel", "*/aligned")
     page = open_page(Path("fp4check-report/report.html"))
-    page.click("#failures summary")
+    open_first_failure(page)
     assert "row 130, col" in page.inner_text("#failures") and "--filter quantize.t" in page.inner_text(
         "#failures"
     )
