@@ -172,50 +172,6 @@ void dequantize(const fp4check_call* call) {
   nvte_dequantize(nvfp4(call).data(), floats(call, "y").data(), stream_of(call));
 }
 
-// TE wants each group's rows beside the offsets, so the prepared buffer holds the offsets and then those.
-size_t layout_bytes(const fp4check_call* call) {
-  const fp4check_tensor* offsets = fp4check_find_tensor(call, "offsets");
-  return offsets != nullptr ? 2 * offsets->cols * sizeof(std::int64_t) : 0;
-}
-
-void prepare_layout(const fp4check_call* call) {
-  const fp4check_tensor* offsets = fp4check_find_tensor(call, "offsets");
-  if (offsets == nullptr) return;
-  std::vector<std::int64_t> layout(2 * offsets->cols);
-  cudaMemcpyAsync(layout.data(), offsets->data, layout_bytes(call) / 2, cudaMemcpyDefault, stream_of(call));
-  cudaStreamSynchronize(stream_of(call));
-  for (std::int64_t g = 0; g + 1 < offsets->cols; ++g)
-    layout[offsets->cols + g] = (layout[g + 1] - layout[g]) / fp4check_find_tensor(call, "y")->cols;
-  cudaMemcpyAsync(call->prepared, layout.data(), layout_bytes(call), cudaMemcpyDefault, stream_of(call));
-  cudaStreamSynchronize(stream_of(call));
-}
-
-void grouped_dequantize(const fp4check_call* call) {
-  const fp4check_tensor* y = fp4check_find_tensor(call, "y");
-  const size_t groups = std::stoul(fp4check_find_option(call, "groups"));
-  const Shape shape{static_cast<size_t>(y->rows), static_cast<size_t>(y->cols)};
-  const size_t elements = shape[0] * shape[1];
-  transformer_engine::GroupedTensorWrapper input(groups, shape, NVTE_NVFP4_1D_SCALING);
-  transformer_engine::GroupedTensorWrapper output(groups, shape);
-  input.set_rowwise_data(fp4check_find_data(call, "data"), DType::kFloat4E2M1, Shape{elements});
-  input.set_rowwise_scale_inv(fp4check_find_data(call, "scales"), DType::kFloat8E4M3, Shape{elements / 16});
-  if (const fp4check_tensor* amax = fp4check_find_tensor(call, "global"))
-    input.set_amax(amax->data, DType::kFloat32, Shape{static_cast<size_t>(amax->cols)});
-  output.set_rowwise_data(y->data, floats(call, "y").dtype(), Shape{elements});
-  for (auto* tensor : {&input, &output}) {
-    if (layout_bytes(call) == 0) break;
-    tensor->set_tensor_offsets(call->prepared, DType::kInt64, Shape{groups + 1});
-    tensor->set_first_dims(static_cast<std::int64_t*>(call->prepared) + groups + 1, DType::kInt64,
-                           Shape{groups});
-  }
-  nvte_group_dequantize(input.data(), output.data(), stream_of(call));
-}
-
-fp4check_status needs_2_21(const fp4check_call* call, void** /*state*/) {
-  return ue5m3() ? FP4CHECK_OK
-                 : fp4check_say(call, FP4CHECK_UNSUPPORTED, "TE's grouped NVFP4 dequantize came with 2.21");
-}
-
 // TE reports errors by throwing, even from its C API.
 template <void (*Op)(const fp4check_call*)>
 fp4check_status launch(const fp4check_call* call) try {
@@ -289,16 +245,6 @@ const fp4check_kernel kKernels[] = {
     on_blackwell<quantize_with_hadamard>("te_hadamard", "quantize", kHadamard),
     on_blackwell<grouped_quantize>("te_grouped_quantize", "grouped_quantize", kGrouped),
     {sizeof(fp4check_kernel), "te_dequantize", "dequantize", kDequantizer.c_str(), launch<dequantize>},
-    {.size = sizeof(fp4check_kernel),
-     .name = "te_grouped_dequantize",
-     .op = "grouped_dequantize",
-     .claims = "dtype=bf16,f16,f32 offsets=given,none offsets_type=i64 offsets_unit=elements "
-               "global_scope=tensor,shared,none "
-               "rows_min=128 group_rows_multiple=128 cols_min=128 cols_multiple=128 prepares=offsets",
-     .launch = launch<grouped_dequantize>,
-     .create = needs_2_21,
-     .prepared_bytes = layout_bytes,
-     .prepare = launch<prepare_layout>},
 };
 constexpr fp4check_plugin kPlugin{sizeof kPlugin, FP4CHECK_ABI_VERSION, kKernels, std::size(kKernels)};
 
