@@ -1,6 +1,6 @@
 #include "kernels/emulation.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 #include <link.h>
 
 #include <cstring>

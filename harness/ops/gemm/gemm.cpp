@@ -1,6 +1,6 @@
 #include "ops/gemm/gemm.hpp"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <numeric>
