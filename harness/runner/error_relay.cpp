@@ -3,15 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <system_error>
-
+#include "util/errors.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
 
 namespace fp4check {
 
 ErrorRelay::ErrorRelay() {
-  if (pipe2(ends_.data(), O_CLOEXEC) != 0) throw std::system_error(errno, std::generic_category(), "pipe");
+  require_system(pipe2(ends_.data(), O_CLOEXEC) == 0, "pipe");
   fcntl(ends_[0], F_SETFL, O_NONBLOCK);
 }
 

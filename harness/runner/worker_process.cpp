@@ -27,10 +27,6 @@ namespace {
 constexpr int kPollMilliseconds = 50;
 constexpr int kAnotherRankWasLost = 75;  // The child's exit status.
 
-void require_system(bool succeeded, const char* what) {
-  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
-}
-
 Json packed(const Result& result) { return Json::array({outcome_of(result), result.test, result.check}); }
 
 Result unpacked(const Json& parts) { return result_from(parts[0], parts[1], parts[2]); }

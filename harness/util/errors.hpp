@@ -3,8 +3,10 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace fp4check {
 
@@ -41,6 +43,11 @@ auto in_context(const std::string& where, const Action& action) {
     error.prefix(where);
     throw;
   }
+}
+
+// For a system call, which leaves its reason in errno.
+inline void require_system(bool succeeded, const char* what) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category(), what);
 }
 
 }  // namespace fp4check

@@ -57,7 +57,7 @@ def ptxas(tools: Path, arguments: list[str]) -> int:
 
 
 def nvlink(tools: Path, arguments: list[str]) -> int:
-    """Objects hold only the emulated code, so the other targets have nothing to link."""
+    """Links for Hopper, since the objects hold Hopper's code."""
     return subprocess.run([tools / "nvlink", *retargeted(arguments)]).returncode
 
 

@@ -2,6 +2,7 @@
 
 from ..ptx import Group, Instruction, Operand
 from ..replacement import Replacement
+from .tensor_memory import ctas_of
 
 # As in runtime/tensor_map_note.h.
 FOUR_BITS = 1
@@ -9,7 +10,7 @@ WIDE_ATOMS = 2
 
 
 def load(instruction: Instruction, code: Replacement, tensor_map: str, operands: list[Operand]) -> None:
-    ctas = int(instruction.value_of("cta_group") or 1)
+    ctas = ctas_of(instruction)
     is_relayed = code.value("mov.pred", 1, kind="pred")
     if ctas == 1:
         code.emit(
@@ -45,7 +46,7 @@ def copy(instruction: Instruction, code: Replacement) -> bool:
     if loads and not instruction.has("im2col"):
         load(instruction, code, tensor_map, operands)
         return True
-    if instruction.value_of("cta_group") == "2":
+    if ctas_of(instruction) == 2:
         raise instruction.not_modelled()
     if not instruction.has("prefetch"):
         lacking = WIDE_ATOMS | (FOUR_BITS if instruction.has("reduce") else 0)
