@@ -1,9 +1,11 @@
-"""FlashInfer's NVFP4 quantizer and its CUTLASS GEMM, which it compiles when they are first called.
+"""FlashInfer's NVFP4 quantizers and its CUTLASS GEMM, which it compiles when they are first called.
 
 To run them on Hopper, set FLASHINFER_NVCC to fp4check-nvcc, and FLASHINFER_CUDA_ARCH_LIST to one target.
 """
 
 import os
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -47,6 +49,28 @@ def fp4_quantize(call: fp4check.Call) -> dict[str, torch.Tensor]:
         is_sf_8x4_layout=layout == "8x4",
     )
     return {"data": data, "scales": scales}
+
+
+MASKED = (
+    "dialect=flashinfer dtype=bf16,f16 global_source=calibrated scale_layout=128x4 masked=yes"
+    " padding=unspecified spare_rows=any rows_min=1 cols_min=16 alignment.x=32"
+)
+
+
+def masked(
+    quantizer: Callable[..., tuple[torch.Tensor, ...]], call: fp4check.Call
+) -> dict[str, torch.Tensor]:
+    counts = call["counts"]
+    data, scales = quantizer(call["x"].unflatten(0, (len(counts), -1)), counts, call["global_in"])
+    # They come as permuted views.
+    return {"data": data.permute(2, 0, 1), "scales": scales.permute(5, 2, 4, 0, 1, 3)}
+
+
+for op, quantizer in (
+    ("grouped_quantize", flashinfer.scaled_fp4_grouped_quantize),
+    ("grouped_activation_quantize", flashinfer.silu_and_mul_scaled_nvfp4_experts_quantize),
+):
+    fp4check.kernel(op, MASKED, name=quantizer.__name__, allocates=True)(partial(masked, quantizer))
 
 
 @fp4check.kernel(

@@ -1,4 +1,4 @@
-// TransformerEngine's amax, NVFP4 quantize and dequantize, through its public C API.
+// TransformerEngine's amax, and its NVFP4 and MXFP8 quantize and dequantize, through its public C API.
 #include <cuda_runtime_api.h>
 #include <fp4check/plugin.h>
 #include <transformer_engine/cast.h>
@@ -70,6 +70,21 @@ TensorWrapper nvfp4(const fp4check_call* call) {
   tensor.set_with_gemm_swizzled_scales(is(call, "scale_layout", "128x4"));
   tensor.set_row_scaled_nvfp4(is(call, "global_scope", "row"));
   if (is(call, "scale_max", "256")) tensor.set_nvfp4_e4m3_max(256);
+  return tensor;
+}
+
+// Only the rowwise half: TE does not transpose the columnwise one.
+TensorWrapper mxfp8(const fp4check_call* call) {
+  const fp4check_tensor* data = fp4check_find_tensor(call, "data");
+  const size_t rows = data->rows;
+  const size_t cols = data->cols;
+  TensorWrapper tensor(NVTE_MXFP8_1D_SCALING);
+  tensor.set_rowwise_data(data->data,
+                          is(call, "format", "mxfp8-e4m3") ? DType::kFloat8E4M3 : DType::kFloat8E5M2,
+                          Shape{rows, cols});
+  tensor.set_rowwise_scale_inv(fp4check_find_data(call, "scales"), DType::kFloat8E8M0,
+                               Shape{(rows + 127) / 128 * 128, (cols + 127) / 128 * 4});
+  tensor.set_with_gemm_swizzled_scales(is(call, "scale_layout", "128x4"));
   return tensor;
 }
 
@@ -173,6 +188,14 @@ void dequantize(const fp4check_call* call) {
   nvte_dequantize(nvfp4(call).data(), floats(call, "y").data(), stream_of(call));
 }
 
+void quantize_mxfp8(const fp4check_call* call) {
+  nvte_quantize(floats(call, "x").data(), mxfp8(call).data(), stream_of(call));
+}
+
+void dequantize_mxfp8(const fp4check_call* call) {
+  nvte_dequantize(mxfp8(call).data(), floats(call, "y").data(), stream_of(call));
+}
+
 // Releases up to 2.21 refuse NVFP4 in nvte_group_dequantize.
 #ifdef TE_HAS_GROUPED_DEQUANTIZE
 // TE wants each group's rows beside the offsets, so the prepared buffer holds the offsets and then those.
@@ -234,7 +257,7 @@ fp4check_status needs_blackwell(const fp4check_call* call, void** /*state*/) try
     return fp4check_say(call, FP4CHECK_ERROR, cudaGetErrorString(cudaGetLastError()));
   }
   if (major < 10)
-    return fp4check_say(call, FP4CHECK_UNSUPPORTED, "TE's NVFP4 quantize needs compute capability 10.0");
+    return fp4check_say(call, FP4CHECK_UNSUPPORTED, "TE's kernel needs compute capability 10.0");
   constants();  // A launch may not allocate.
   return FP4CHECK_OK;
 } catch (const std::exception& error) {
@@ -271,6 +294,11 @@ const std::string kDequantizer = kAnyTensor + kScales +
                                  "linear_scales=padded scale_layout=linear,128x4 scale_max=largest,256 "
                                  "except=scale_type:ue5m3+scale_max:256";
 
+const std::string kMxfp8 =
+    "format=mxfp8-e4m3,mxfp8-e5m2 dtype=bf16,f16,f32 rows_min=1 cols_min=32 linear_scales=padded "
+    "scale_layout=linear,128x4 ";
+const std::string kMxfp8Quantizer = kMxfp8 + "scale_rule=rceil";
+
 template <void (*Op)(const fp4check_call*)>
 fp4check_kernel on_blackwell(const char* name, const char* op, const std::string& claims) {
   return {.size = sizeof(fp4check_kernel),
@@ -289,6 +317,8 @@ const fp4check_kernel kKernels[] = {
     on_blackwell<quantize_with_hadamard>("te_hadamard", "quantize", kHadamard),
     on_blackwell<grouped_quantize>("te_grouped_quantize", "grouped_quantize", kGrouped),
     {sizeof(fp4check_kernel), "te_dequantize", "dequantize", kDequantizer.c_str(), launch<dequantize>},
+    on_blackwell<quantize_mxfp8>("te_mxfp8_quantize", "quantize", kMxfp8Quantizer),
+    on_blackwell<dequantize_mxfp8>("te_mxfp8_dequantize", "dequantize", kMxfp8),
 
 #ifdef TE_HAS_GROUPED_DEQUANTIZE
     {.size = sizeof(fp4check_kernel),

@@ -1,10 +1,11 @@
-"""vLLM's NVFP4 quantizers and CUTLASS GEMMs, plain and for experts, through the operators that it registers.
+"""vLLM's NVFP4 quantizers, with and without SiLU, and its CUTLASS GEMMs, through its registered operators.
 
 VLLM_LIBRARY may name a library with those operators, which is then loaded in place of the installed package.
 """
 
 import importlib
 import os
+from functools import partial
 
 import torch
 
@@ -51,13 +52,23 @@ def scaled_fp4_quant(call: fp4check.Call) -> None:
     )
 
 
-@fp4check.kernel("grouped_quantize", f"{QUANTIZER} scale_layout=128x4 padding=unspecified outputs=allocated")
-def scaled_fp4_experts_quant(call: fp4check.Call) -> None:
+@fp4check.kernel("activation_quantize", f"{QUANTIZER} scale_layout=128x4")
+def silu_and_mul_nvfp4_quant(call: fp4check.Call) -> None:
+    ops.silu_and_mul_nvfp4_quant(call["data"], call["scales"], call["x"], call["global_in"])
+
+
+def experts_quant(name: str, call: fp4check.Call) -> None:
     scales = call["scales"].view(torch.int32).view(-1, padded_blocks(call.shape[1]) // 4)
     offsets = call["offsets"]
-    ops.scaled_fp4_experts_quant(
-        call["data"], scales, call["x"], call["global_in"], offsets, scale_starts(offsets)
-    )
+    getattr(ops, name)(call["data"], scales, call["x"], call["global_in"], offsets, scale_starts(offsets))
+
+
+for op, name in (
+    ("grouped_quantize", "scaled_fp4_experts_quant"),
+    ("grouped_activation_quantize", "silu_and_mul_scaled_fp4_experts_quant"),
+):
+    claims = f"{QUANTIZER} scale_layout=128x4 padding=unspecified outputs=allocated"
+    fp4check.kernel(op, claims, name=name)(partial(experts_quant, name))
 
 
 @fp4check.kernel("gemm", f"{PRODUCT} outputs=allocated")
