@@ -23,6 +23,7 @@ struct LaunchShape {
   std::int64_t blocks;
   int threads;
   std::size_t shared_bytes = 0;
+  int cluster = 1;  // More needs Hopper.
 };
 
 // The kernel must call begin_kernel() before it touches global memory.
@@ -31,25 +32,31 @@ Status launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream st
               const Arguments&... arguments) {
   if (shape.blocks == 0) return {};
   if (shape.blocks > INT32_MAX) return {Status::invalid_argument, "the matrix has more than 2^31 tiles"};
-  cudaLaunchAttribute early_start{};
-  early_start.id = cudaLaunchAttributeProgrammaticStreamSerialization;
-  early_start.val.programmaticStreamSerializationAllowed = 1;
+  cudaLaunchAttribute attributes[2] = {};
+  attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
+  attributes[0].val.programmaticStreamSerializationAllowed = 1;
+  attributes[1].id = cudaLaunchAttributeClusterDimension;
+  attributes[1].val.clusterDim = {static_cast<unsigned>(shape.cluster), 1, 1};
   cudaLaunchConfig_t config{};
   config.gridDim = static_cast<unsigned>(shape.blocks);
   config.blockDim = static_cast<unsigned>(shape.threads);
   config.dynamicSmemBytes = shape.shared_bytes;
   config.stream = stream;
-  config.attrs = &early_start;
-  config.numAttrs = device_attribute(cudaDevAttrComputeCapabilityMajor) >= 9 ? 1 : 0;
+  config.attrs = attributes;
+  config.numAttrs = shape.cluster > 1 ? 2 : device_attribute(cudaDevAttrComputeCapabilityMajor) >= 9 ? 1 : 0;
   return status_of(cudaLaunchKernelEx(&config, kernel, arguments...));
+}
+
+__device__ __forceinline__ void release_successor() {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.launch_dependents;");
+#endif
 }
 
 template <class Steps>
 __device__ __forceinline__ void begin_kernel() {
   Steps::wait_for_producer();
-#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
-  asm volatile("griddepcontrol.launch_dependents;");
-#endif
+  release_successor();
 }
 
 }  // namespace fp4check::device

@@ -10,8 +10,14 @@
 
 namespace fp4check::device {
 
+// Lets the next kernel start before this one's wait. That is for a kernel beside one of ours, which has
+// waited for all earlier work, or will.
+template <class Body>
+concept ReleasesEarly = Body::kReleasesEarly;
+
 template <class Steps, class Body>
 __global__ void __launch_bounds__(kTileThreads) tile_kernel(const __grid_constant__ Body body) {
+  if constexpr (ReleasesEarly<Body>) release_successor();
   begin_kernel<Steps>();
   body(blockIdx.x, static_cast<int>(threadIdx.x));
 }
@@ -96,9 +102,11 @@ struct CudaLauncher {
     return launch(scan_kernel<Steps, Body>, {1, static_cast<int>(round_up(count, 32))}, stream, count, body);
   }
 
+  static bool reads_in_place(const ConstNvfp4Matrix& b) { return sm90::can_copy_in_place(b); }
+
   template <class KernelSteps>
-  Status multiply(GemmTactic tactic, const PackedProduct& product) const {
-    return tactic == GemmTactic::hopper ? sm90::launch_gemm<KernelSteps>(product, stream)
+  Status multiply(GemmTactic tactic, const PackedProduct& product, const ConstNvfp4Matrix* plain_b) const {
+    return tactic == GemmTactic::hopper ? sm90::launch_gemm<KernelSteps>(product, plain_b, stream)
                                         : sm80::launch_gemm<KernelSteps>(product, stream);
   }
 

@@ -16,8 +16,22 @@ struct Barrier {
     asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(shared_address(this)), "r"(arrivals));
   }
 
-  __device__ __forceinline__ void arrive() {
-    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(shared_address(this)) : "memory");
+  // These two are predicated, since a branch costs more than they do.
+  __device__ __forceinline__ void arrive_if(bool arrives) {
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, %1, 0; @p mbarrier.arrive.shared::cta.b64 _, [%0]; }" ::"r"(
+                     shared_address(this)),
+                 "r"(int{arrives})
+                 : "memory");
+  }
+
+  // At this barrier's twin in a block of the cluster.
+  __device__ __forceinline__ void arrive_in_block_if(unsigned rank, bool arrives) {
+    asm volatile(
+        "{ .reg .pred p; .reg .b32 twin; setp.ne.b32 p, %2, 0;\n"
+        "mapa.shared::cluster.u32 twin, %0, %1;\n"
+        "@p mbarrier.arrive.shared::cluster.b64 _, [twin]; }" ::"r"(shared_address(this)),
+        "r"(rank), "r"(int{arrives})
+        : "memory");
   }
 
   __device__ __forceinline__ void arrive_expecting(int bytes) {
@@ -42,29 +56,88 @@ __device__ __forceinline__ void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
+// Volatile, so that the compiler keeps it and does not read it again in a loop.
+__device__ __forceinline__ unsigned lane_number() {
+  unsigned lane = 0;
+  asm volatile("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
+
+__device__ __forceinline__ unsigned blocks_in_cluster() {
+  unsigned blocks = 0;
+  asm("mov.u32 %0, %%cluster_nctarank;" : "=r"(blocks));
+  return blocks;
+}
+
+__device__ __forceinline__ void sync_cluster() {
+  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+enum class CachePolicy : std::uint64_t {};
+
+// For bytes that nothing reads again, which L2 then drops first.
+__device__ __forceinline__ CachePolicy dropping_policy() {
+  std::uint64_t policy = 0;
+  asm("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+  return CachePolicy{policy};
+}
+
+__device__ __forceinline__ CachePolicy keeping_policy() {
+  std::uint64_t policy = 0;
+  asm("createpolicy.fractional.L2::evict_normal.b64 %0;" : "=l"(policy));
+  return CachePolicy{policy};
+}
+
 // Addresses and size are multiples of 16.
-__device__ __forceinline__ void bulk_copy(void* shared, const void* global, int bytes, Barrier& arrived) {
+__device__ __forceinline__ void bulk_copy(void* shared, const void* global, int bytes, CachePolicy policy,
+                                          Barrier& arrived) {
   asm volatile(
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-          shared_address(shared)),
-      "l"(global), "r"(bytes), "r"(shared_address(&arrived))
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "
+      "[%3], "
+      "%4;" ::"r"(shared_address(shared)),
+      "l"(global), "r"(bytes), "r"(shared_address(&arrived)), "l"(static_cast<std::uint64_t>(policy))
       : "memory");
 }
 
-// For bytes that nothing reads again, which L2 then drops first.
-__device__ __forceinline__ void bulk_copy_once(void* shared, const void* global, int bytes,
-                                               Barrier& arrived) {
+// To the same place in a cluster's two blocks.
+__device__ __forceinline__ void bulk_copy_to_both(void* shared, const void* global, int bytes,
+                                                  Barrier& arrived) {
   asm volatile(
-      "{ .reg .b64 policy;\n"
-      "createpolicy.fractional.L2::evict_first.b64 policy;\n"
-      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], [%1], %2, "
-      "[%3], policy; }" ::"r"(shared_address(shared)),
-      "l"(global), "r"(bytes), "r"(shared_address(&arrived))
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], [%1], %2, "
+      "[%3], %4;" ::"r"(shared_address(shared)),
+      "l"(global), "r"(bytes), "r"(shared_address(&arrived)), "h"(std::uint16_t{3})
+      : "memory");
+}
+
+__device__ __forceinline__ void tensor_copy(void* shared, const void* map, int3 corner, CachePolicy policy,
+                                            Barrier& arrived) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint [%0], "
+      "[%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(shared)),
+      "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(shared_address(&arrived)),
+      "l"(static_cast<std::uint64_t>(policy))
       : "memory");
 }
 
 __device__ __forceinline__ void prefetch_to_l2(const void* global, int bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
+}
+
+__device__ __forceinline__ void prefetch_to_l2(const void* map, int3 corner) {
+  asm volatile("cp.async.bulk.prefetch.tensor.3d.L2.global [%0, {%1, %2, %3}];" ::"l"(map), "r"(corner.x),
+               "r"(corner.y), "r"(corner.z));
+}
+
+// It writes zero unless `reads`.
+__device__ __forceinline__ void start_word_copy(void* shared, const void* global, bool reads) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(shared_address(shared)), "l"(global),
+               "r"(reads ? 4 : 0)
+               : "memory");
+}
+
+// Waits for this thread's, and makes them visible to wgmma.
+__device__ __forceinline__ void publish_word_copies() {
+  asm volatile("cp.async.wait_all; fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 // These set the registers of each thread in a warpgroup.
@@ -79,8 +152,10 @@ __device__ __forceinline__ void give_up_registers() {
 }
 
 // Rows of 128 swizzled bytes, whose groups of eight are 1024 bytes apart. The low bits count 16 bytes.
+// The shuffle tells the compiler that a warp has only one.
 __device__ __forceinline__ std::uint64_t swizzled_rows_descriptor(const void* shared) {
-  return std::uint64_t{1} << 62 | std::uint64_t{1024 / 16} << 32 | 1 << 16 | shared_address(shared) / 16;
+  return std::uint64_t{1} << 62 | std::uint64_t{1024 / 16} << 32 |
+         __shfl_sync(~0U, 1 << 16 | shared_address(shared) / 16, 0);
 }
 
 __device__ __forceinline__ void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }

@@ -57,8 +57,11 @@ struct HostLauncher {
     return {};
   }
 
+  static bool reads_in_place(const ConstNvfp4Matrix& /*b*/) { return false; }
+
   template <class Steps>
-  Status multiply(GemmTactic /*tactic*/, const PackedProduct& product) const {
+  Status multiply(GemmTactic /*tactic*/, const PackedProduct& product,
+                  const ConstNvfp4Matrix* /*plain_b*/) const {
     multiply_in_loops<Steps>(product);
     return {};
   }

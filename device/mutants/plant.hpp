@@ -20,6 +20,7 @@ struct StepsFor : ProductionSteps {
   using BuiltFormat = Built;
   template <class Format>
   static constexpr bool kBuilds = std::is_same_v<Format, Built>;
+  static constexpr bool kTakesShortcuts = false;
   static constexpr FloatType kBuiltType = kType;
   static constexpr bool builds(FloatType type, bool aligned) { return type == kType && aligned; }
   static constexpr bool builds_band_height(int /*height*/) { return false; }

@@ -24,8 +24,8 @@ const bool offset_in_32_bits = plant<OffsetIn32Bits, RecipeQuantizeOp>(
                  "only the low word of the random offset advances", "exact", "stochastic=te,cvt_rs"});
 
 struct NoiseTooSmall : Bf16Steps {
-  static FP4CHECK_STEP float add_noise(Stochastic rule, float magnitude, float half_uniform) {
-    return StochasticSteps::add_noise(rule, magnitude, magnitude >= 4 ? half_uniform / 2 : half_uniform);
+  static FP4CHECK_STEP float add_noise(Stochastic rule, float magnitude, float uniform) {
+    return StochasticSteps::add_noise(rule, magnitude, magnitude >= 4 ? uniform / 2 : uniform);
   }
 };
 const bool noise_too_small = plant<NoiseTooSmall, RecipeQuantizeOp>(
@@ -33,9 +33,9 @@ const bool noise_too_small = plant<NoiseTooSmall, RecipeQuantizeOp>(
                  "exact", "stochastic=te,cvt_rs"});
 
 struct NoiseRoundedTheOtherWay : F32Steps {
-  static FP4CHECK_STEP float add_noise(Stochastic rule, float magnitude, float half_uniform) {
+  static FP4CHECK_STEP float add_noise(Stochastic rule, float magnitude, float uniform) {
     return StochasticSteps::add_noise(rule == Stochastic::te ? Stochastic::cvt_rs : Stochastic::te, magnitude,
-                                      half_uniform);
+                                      uniform);
   }
 };
 const bool te_noise_rounded_down = plant<NoiseRoundedTheOtherWay, RecipeQuantizeOp>(

@@ -12,11 +12,13 @@ struct GlobalScale {
   float full_range;
 };
 
+inline constexpr int kHighestBand = 256;
+
 struct GemmSteps {
   // The rows of A in one tile, for groups of about `rows` rows.
   static constexpr int band_height(std::int64_t rows) {
     int height = 16;
-    while (height < rows && height < 256) height *= 2;
+    while (height < rows && height < kHighestBand) height *= 2;
     return height;
   }
 
@@ -51,6 +53,9 @@ struct GemmSteps {
 
   // `bits` come from pair_bits(). No BF16 value could hold both 2^126 and the scale.
   static FP4CHECK_STEP std::uint32_t scale_weights(std::uint32_t bits, std::uint32_t scale) {
+#ifdef ONEMUL
+    return multiply_pairs(bits, scale);
+#endif
     return multiply_pairs(multiply_pairs(bits, 0x7E807E80), scale);
   }
 

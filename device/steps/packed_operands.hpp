@@ -6,7 +6,7 @@
 // block of a row, with a single scale.
 #pragma once
 
-#include "device/steps/floats.hpp"
+#include "device/steps/formats.hpp"
 
 namespace fp4check::device {
 
@@ -98,9 +98,23 @@ FP4CHECK_STEP std::uint32_t multiply_pairs(std::uint32_t a, std::uint32_t b) {
 // One half of `pair`, twice.
 FP4CHECK_STEP std::uint32_t repeat_half(std::uint32_t pair, int half) {
 #ifdef __CUDA_ARCH__
-  return __byte_perm(pair, 0, half == 0 ? 0x1010 : 0x3232);
+  // In this form, it becomes part of the multiplication that follows.
+  std::uint16_t halves[2];
+  asm("mov.b32 {%0, %1}, %2;" : "=h"(halves[0]), "=h"(halves[1]) : "r"(pair));
+  asm("mov.b32 %0, {%1, %1};" : "=r"(pair) : "h"(halves[half]));
+  return pair;
 #else
   return (pair >> 16 * half & 0xFFFF) * 0x10001;
+#endif
+}
+
+// Byte `index` of `low` and of `high`, as the two halves. No byte has its top bit set.
+FP4CHECK_STEP std::uint32_t byte_of_each(std::uint32_t low, std::uint32_t high, int index) {
+#ifdef __CUDA_ARCH__
+  asm("prmt.b32 %0, %0, %1, %2;" : "+r"(low) : "r"(high), "r"(0x8480 + 0x101 * index));
+  return low;
+#else
+  return (low >> 8 * index & 0xFF) | (high >> 8 * index & 0xFF) << 16;
 #endif
 }
 
@@ -115,6 +129,46 @@ FP4CHECK_STEP Words<16> weight_fragment(const WeightPiece& piece, std::uint32_t 
     fragment.word[i] = Steps::scale_weights(bits, repeat_half(scales, row));
   }
   return fragment;
+}
+
+// The same from blocks as a checkpoint holds them, one of each row. It takes about twice the instructions.
+template <class Steps>
+FP4CHECK_STEP Words<16> plain_weight_fragment(const Words<8> (&blocks)[2], std::uint32_t scales, int step) {
+  Words<16> fragment;
+  FP4CHECK_UNROLL
+  for (int i = 0; i < 4; ++i) {
+    const std::uint32_t word = blocks[i % 2].word[step / 2];
+
+#if defined(FAST12) && defined(__CUDA_ARCH__)
+    const std::uint32_t twice = __byte_perm(word, 0, step % 2 ? 0x3322 : 0x1100);
+    std::uint32_t y;
+    asm("lop3.b32 %0, %1, %2, 0x88008800, 0xE4;" : "=r"(y) : "r"(twice), "r"(twice * 4));
+    fragment.word[i] = Steps::scale_weights((i / 2 ? y : y * 16) & kPairBits, repeat_half(scales, i % 2));
+    continue;
+#endif
+    const std::uint32_t pair = byte_of_each(word & 0x0F0F0F0F, word >> 4 & 0x0F0F0F0F, step % 2 * 2 + i / 2);
+    fragment.word[i] = Steps::scale_weights(pair * 0x1040 & kPairBits, repeat_half(scales, i % 2));
+  }
+  return fragment;
+}
+
+// Constants that turn scale codes into BF16 values, two at a time.
+struct ScaleWidening {
+  std::uint32_t magnitudes;
+  std::uint32_t nan_factor;
+  std::uint32_t rebias;
+};
+
+inline ScaleWidening widening_of(const ScaleFormat& format) {
+  const std::uint32_t mask = format.magnitude_mask;
+  return {mask * 0x10001, (0x7FF0 - (mask << 4)) / (mask + 1), (bits_of(format.rebias) >> 16) * 0x10001};
+}
+
+// Each half of `codes` is one. Only NaN's carries out of its magnitude, and that carry fills its exponent.
+FP4CHECK_STEP std::uint32_t widen_plain_scales(std::uint32_t codes, const ScaleWidening& widening) {
+  const std::uint32_t magnitudes = codes & widening.magnitudes;
+  const std::uint32_t is_nan = (magnitudes + 0x10001) & ~widening.magnitudes;
+  return multiply_pairs(is_nan * widening.nan_factor + magnitudes * 16, widening.rebias);
 }
 
 }  // namespace fp4check::device

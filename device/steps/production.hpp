@@ -29,6 +29,8 @@ struct ProductionSteps : FormatSteps,
   static constexpr bool builds(FloatType /*type*/, bool /*aligned*/) { return true; }
   template <class Format>
   static constexpr bool kBuilds = true;
+  // Whether to compile the faster paths that some inputs have beside the general one.
+  static constexpr bool kTakesShortcuts = true;
 
   // Kernels are launched early, and may touch no memory until their predecessor's writes are visible.
   static FP4CHECK_STEP void wait_for_producer() {

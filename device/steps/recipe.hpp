@@ -102,24 +102,55 @@ FP4CHECK_STEP Block<FloatType::bf16> hadamard_transform(const Block<FloatType::b
   return result;
 }
 
+// As the errors that Steps::element_error() gives, but for their signs. Every E2M1 value is 1 or 1.5 times a
+// power of two, which changes no rounding. So `one` and `one_and_half`, dequantized, give all the others
+// exactly.
+template <FloatType kType>
+FP4CHECK_STEP void errors_from_two_values(const Block<kType>& block, float multiplier, float one,
+                                          float one_and_half, float (&errors)[kBlockSize]) {
+  const float slope = 2 * (one_and_half - one);
+  const float offset = one - slope;
+  FP4CHECK_UNROLL
+  for (int i = 0; i < kBlockSize; ++i) {
+    const float x = fabsf(element_of<kType>(block.word, i));
+    const float scaled = fminf(with_gpu_nan(x * multiplier), 6);
+    const float twice_gap = fmaxf(float_of(bits_of(scaled) & kExponentBits), 1);
+    const float q = fmaf(twice_gap, -0x1p22F, fmaf(twice_gap, 0x1p22F, scaled));
+    errors[i] = fmaf(q, slope, float_of(bits_of(q) & kExponentBits) * offset) - x;
+  }
+}
+
 // The error that one row of a block is left with under this scale.
 template <class Steps, FloatType kType>
 FP4CHECK_STEP float row_error(const Block<kType>& block, float block_amax, float scale,
                               const Scaling& scaling, FourOverSix measure) {
   const float multiplier = Steps::element_multiplier(scale, scaling.global, block_amax);
-  float sum = 0;
-  FP4CHECK_UNROLL
-  for (int half = 0; half < 2; ++half) {
-    const Eight q =
-        Steps::decode_elements(Steps::encode_elements(scale_eight<Steps, kType>(block, half, multiplier)));
+  const auto error_of = [&](float q, float x) {
+    return Steps::element_error(q, scale, scaling.amax, scaling.format, x);
+  };
+  float errors[kBlockSize];
+  const float one = error_of(1, 0);
+  const bool is_ordinary = scale == 0 ? one == 0 && multiplier > 0 : one > 0x1p-60F && one < 0x1p60F;
+  if (Steps::kTakesShortcuts && is_ordinary) {
+    errors_from_two_values<kType>(block, multiplier, one, error_of(1.5F, 0), errors);
+  } else {
     FP4CHECK_UNROLL
-    for (int i = 0; i < 8; ++i) {
-      const float x = element_of<kType>(block.word, 8 * half + i);
-      sum = Steps::add_error(sum, Steps::element_error(q.value[i], scale, scaling.amax, scaling.format, x),
-                             measure);
+    for (int half = 0; half < 2; ++half) {
+      const Eight q =
+          Steps::decode_elements(Steps::encode_elements(scale_eight<Steps, kType>(block, half, multiplier)));
+      FP4CHECK_UNROLL
+      for (int i = 0; i < 8; ++i)
+        errors[8 * half + i] = error_of(q.value[i], element_of<kType>(block.word, 8 * half + i));
     }
   }
-  return sum;
+  const auto sum_by = [&](FourOverSix known) {
+    float sum = 0;
+    FP4CHECK_UNROLL
+    for (const float error : errors) sum = Steps::add_error(sum, error, known);
+    return sum;
+  };
+  if (measure == FourOverSix::mae) return sum_by(FourOverSix::mae);
+  return sum_by(FourOverSix::mse);
 }
 
 // error_under(scale) is the whole block's error.

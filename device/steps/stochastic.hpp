@@ -33,13 +33,14 @@ FP4CHECK_STEP std::uint32_t reverse_bits(std::uint32_t word) {
 #endif
 }
 
-// Bytes `low` and `high` of `word`, as a multiple of the last place of `base`. Byte 4 is zero.
-FP4CHECK_STEP float bytes_as_float(std::uint32_t word, int low, int high, float base) {
+// Bytes `low` and `high` of `word`, as a multiple of 2^-141: subnormals and the lowest binade are evenly
+// spaced. Byte 4 is zero.
+FP4CHECK_STEP float bytes_as_float(std::uint32_t word, int low, int high) {
 #ifdef __CUDA_ARCH__
-  return float_of(__byte_perm(word, bits_of(base), 0x7600 + 16 * high + low)) - base;
+  return float_of(__byte_perm(word, 0, 0x4004 + 256 * high + 16 * low));
 #else
   const auto byte = [&](int index) { return index < 4 ? word >> 8 * index & 0xFF : 0; };
-  return float_of(bits_of(base) | byte(high) << 8 | byte(low)) - base;
+  return float_of(byte(high) << 16 | byte(low) << 8);
 #endif
 }
 
@@ -64,18 +65,19 @@ struct StochasticSteps {
 
   static FP4CHECK_STEP std::uint64_t next_offset(std::uint64_t offset) { return offset + 1; }
 
-  // Half of the uniform value in [0, 1) that element `position` of four gets from their word.
-  static FP4CHECK_STEP float half_uniform(Stochastic rule, std::uint32_t word, int position) {
-    if (rule == Stochastic::te) return bytes_as_float(word, position, 4, 0x1p14F);
+  // The uniform value in [0, 1) that element `position` of four gets from their word, times 2^-125.
+  static FP4CHECK_STEP float tiny_uniform(Stochastic rule, std::uint32_t word, int position) {
+    if (rule == Stochastic::te) return bytes_as_float(word, 4, position);
     const int low = position == 1 || position == 2 ? 1 : 0;
-    return bytes_as_float(position % 2 == 0 ? word : reverse_bits(word), low, low + 2, 0x1p6F);
+    return bytes_as_float(position % 2 == 0 ? word : reverse_bits(word), low, low + 2);
   }
 
   // Adds a random part of the gap to the next E2M1 value. Twice that gap is the magnitude's binade, or 1.
-  static FP4CHECK_STEP float add_noise(Stochastic rule, float magnitude, float half_uniform) {
-    const float twice_gap = fmaxf(float_of(bits_of(magnitude) & kExponentBits), 1);
-    return rule == Stochastic::te ? fmaf(half_uniform, twice_gap, magnitude)
-                                  : fma_down(half_uniform, twice_gap, magnitude);
+  static FP4CHECK_STEP float add_noise(Stochastic rule, float magnitude, float tiny_uniform) {
+    const float huge_gap =
+        float_of(larger((bits_of(magnitude) & kExponentBits) + (124U << 23), bits_of(0x1p124F)));
+    return rule == Stochastic::te ? fmaf(tiny_uniform, huge_gap, magnitude)
+                                  : fma_down(tiny_uniform, huge_gap, magnitude);
   }
 };
 
@@ -111,7 +113,7 @@ FP4CHECK_STEP std::uint32_t encode_stochastically(const Eight& scaled, const std
   FP4CHECK_UNROLL
   for (int i = 7; i >= 0; --i) {
     const float t = Steps::add_noise(kRule, fminf(fabsf(scaled.value[i]), 6),
-                                     Steps::half_uniform(kRule, random[i / 4], i % 4));
+                                     Steps::tiny_uniform(kRule, random[i / 4], i % 4));
     word = shift_in_top_bit(word, bits_of(scaled.value[i])) * 8 +
            smallest_of_three(bits_of(fma_down(t, 2, kRound)), bits_of(fma_down(t, 1, kRound + 2)),
                              bits_of(fma_down(t, 0.5F, kRound + 4)));

@@ -3,4 +3,4 @@ name: flashinfer-cache
 global_holds: decode
 scale: flush(flush(b)*rcp(L*D))
 element: flush(x)*if_zero(s, 0, rcp(s*D))
-dequantize: flush((q*s)*D)
+dequantize: flush((q*s)*flush(D))

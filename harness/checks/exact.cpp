@@ -11,11 +11,13 @@ constexpr std::int64_t kLargestRunTwice = 256 << 20;
 Outcome check_exact(const Trial& trial) {
   BufferedKernel kernel = trial.with_buffers();
   const auto run = [&](InputSet set, std::uint8_t poison) {
+    // First, since a kernel may crash on inputs that have no verdict.
+    const std::string& rule = trial.expected(set).rule.words;
     kernel.load(trial.inputs(set), poison);
     kernel.launch();
     const Launch launch = Launch{set, trial.left_by(poison), trial.inputs(set)}.read_from(kernel);
     if (set == InputSet::first) {
-      trial.findings.rule = trial.expected(set).rule.words;
+      trial.findings.rule = rule;
       if (const auto* observable = trial.instance.problem().as<Observable>())
         trial.findings.observations = observable->observe(launch.inputs, launch.outputs);
     }

@@ -6,7 +6,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr int kLaunches = 12;
 constexpr std::uint8_t kPoison = 0x7B;
 
 std::vector<Transfer> transfers(const BufferedKernel& to, const BufferedKernel& from) {
@@ -18,11 +17,9 @@ std::vector<Transfer> transfers(const BufferedKernel& to, const BufferedKernel& 
   return all;
 }
 
-}  // namespace
-
 // Until the producer writes, the buffers hold the second inputs. They are valid, so a kernel that starts
 // too soon gives a wrong result and not a crash; and the producer then poisons what it wrote.
-Outcome check_repeat(const Trial& trial) {
+Outcome launch_behind_a_producer(const Trial& trial, int launches) {
   Streams& streams = *trial.backend.streams();
   BufferedKernel live = trial.with_buffers();
   const BufferedKernel stale = trial.with_buffers();
@@ -35,11 +32,11 @@ Outcome check_repeat(const Trial& trial) {
 
   std::optional<Launch> first;
   std::chrono::nanoseconds enqueue_time = 200us;
-  for (int round = 1; round <= kLaunches; ++round) {
+  for (int round = 1; round <= launches; ++round) {
     trial.activity.set_conditions(
         fmt::format("in launch {} of {}, on a non-blocking stream, after a producer that allows an early "
                     "launch and writes late",
-                    round, kLaunches));
+                    round, launches));
     Launch launch{InputSet::first, trial.left_by(kPoison), trial.inputs(InputSet::first)};
     {
       const Activity::Timed timed(trial.activity);
@@ -62,5 +59,10 @@ Outcome check_repeat(const Trial& trial) {
   }
   return std::nullopt;
 }
+
+}  // namespace
+
+Outcome check_repeat(const Trial& trial) { return launch_behind_a_producer(trial, 12); }
+Outcome check_stream(const Trial& trial) { return launch_behind_a_producer(trial, 2); }
 
 }  // namespace fp4check

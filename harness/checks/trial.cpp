@@ -29,7 +29,8 @@ const Check& check_named(const std::string& name) {
       {"sanitized", {check_sanitized, false, false, {}}},
       {"record", {check_record, false, false, {}}},
       {"reach", {check_reach, false, false, {}}},
-      {"speed", {check_speed, false, false, {"exact", "repeat"}}}};
+      {"stream", {check_stream, true, false, {"exact"}}},
+      {"speed", {check_speed, false, false, {"exact", "stream"}}}};
   return checks.at(name);
 }
 

@@ -80,6 +80,8 @@ Outcome check_graph(const Trial& trial);
 Outcome check_isolation(const Trial& trial);
 // Under compute-sanitizer, which judges the launch.
 Outcome check_sanitized(const Trial& trial);
+// For `bench`: a short `repeat`, since work on another stream would not be timed.
+Outcome check_stream(const Trial& trial);
 // For `bench`. It only measures.
 Outcome check_speed(const Trial& trial);
 // For `identify`. It only launches the kernel, and keeps the call.

@@ -10,6 +10,7 @@
 #include "runner/fitting.hpp"
 #include "runner/supervisor.hpp"
 #include "util/files.hpp"
+#include "util/interruption.hpp"
 #include "util/json.hpp"
 
 namespace fp4check {
@@ -121,9 +122,14 @@ Exit bench_command(RunArguments arguments) {
   plan.load_kernels = [&arguments] { return contenders(arguments); };
   create_folder(plan.out);
   Report report;
+  bool is_whole = true;
   {
     Narrator narrator(arguments, report);
-    run_plan(plan, narrator);
+    try {
+      run_plan(plan, narrator);
+    } catch (const Interrupted&) {
+      is_whole = false;
+    }
     narrator.finish();
   }
   facts.add_to(report);
@@ -134,12 +140,14 @@ Exit bench_command(RunArguments arguments) {
   context["date"] = context["started"];
   Json rows = Json::array();
   for (const std::span<const Result> results : by_case_and_kernel(report.results)) {
-    if (contains(results.back().lines, kOtherTactic)) continue;
+    if (contains(results.back().lines, kOtherTactic) || (!is_whole && results.back().check != "speed"))
+      continue;
     rows.push_back(row_of(results, *std::ranges::find(plan.cases, results.front().test, &Case::id)));
     for (const char* fact : {"commit", "gpu"}) rows.back()[fact] = context[fact];
   }
-  add_worst_rows(plan.cases, rows);
+  if (is_whole) add_worst_rows(plan.cases, rows);
   for (const Json& row : rows) print_row(row);
+  if (!is_whole) throw Error(Exit::incomplete, "it was interrupted, so bench.json is not written");
   write_file(plan.out / "bench.json", {json_document({{"context", context}, {"benchmarks", rows}})});
   refresh_page(plan.out);
   fmt::print("figures: {}\n", printable((plan.out / "bench.json").string()));

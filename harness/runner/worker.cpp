@@ -258,6 +258,9 @@ class Worker {
     } catch (const KernelFailure& error) {
       const Activity::Timed timed(activity_);
       backend_->settle();
+      // CUDA's words, which PyTorch keeps. That the GPU is too small says nothing of the kernel's results.
+      if (std::string_view(error.what()).find("out of memory") != std::string_view::npos)
+        throw std::bad_alloc();
       return refusal(error);
     }
     if (!failure) {

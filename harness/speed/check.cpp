@@ -17,9 +17,11 @@ namespace {
 
 using speed::Work;
 
-// Launches take turns on this many copies of smaller tensors, so that none finds its own in the cache.
-constexpr int kCopies = 3;
-constexpr std::int64_t kWellPastTheCache = 400 << 20;
+// Launches take turns on copies of smaller tensors, so that none finds its own in the cache.
+int copies_for(std::int64_t bytes) {
+  constexpr std::int64_t kWellPastTheCache = 400 << 20;
+  return static_cast<int>(std::min<std::int64_t>(kWellPastTheCache / (bytes + 1) + 1, 32));
+}
 
 Work copy_baseline(Backend& backend, std::int64_t bytes, int copies) {
   std::vector<Region> regions(2 * static_cast<std::size_t>(copies));
@@ -65,7 +67,7 @@ Outcome check_speed(const Trial& trial) {
   const Problem& problem = trial.instance.problem();
   const Call call{trial.instance.options(), trial.inputs(InputSet::first)};
   const std::int64_t bytes = bytes_of(problem.tensors());
-  const int copies = bytes < kWellPastTheCache ? kCopies : 1;
+  const int copies = copies_for(bytes);
   const auto* multiplies = problem.as<MatrixProducts>();
   const std::vector<Indices> products =
       multiplies != nullptr ? multiplies->products(call.inputs) : std::vector<Indices>{};

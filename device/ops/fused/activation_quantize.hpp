@@ -9,7 +9,7 @@
 namespace fp4check::device {
 
 template <class Steps>
-struct ActivationSource {
+struct ActivationSource : PlainSource<Steps> {
   using Built = OnlyNarrowTypes<Steps>;
   // With the values, as many bytes are in flight as in plain quantize.
   static constexpr TileShape kTile{Steps::kBlockTile.rows_per_thread / 2, Steps::kBlockTile.widest_log2};
@@ -53,7 +53,7 @@ struct ActivationQuantizeOp {
     if (!status.ok()) return status;
     return run_quantize<Steps, Launcher>(
         input.x, out, {groups, workspace}, stream,
-        ActivationSource<Steps>{input.activation, values, input.values.has_value()});
+        ActivationSource<Steps>{{}, input.activation, values, input.values.has_value()});
   }
 };
 

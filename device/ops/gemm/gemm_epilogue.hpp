@@ -90,7 +90,6 @@ struct Epilogue {
     }
   }
 
- private:
   template <class Steps>
   static FP4CHECK_STEP Run load_run(const ConstMatrix& matrix, std::int64_t row, std::int64_t col,
                                     int count) {
@@ -111,6 +110,7 @@ struct Epilogue {
     return run;
   }
 
+ private:
   template <class Steps, FloatType kType>
   FP4CHECK_STEP void store_run(std::int64_t offset, int count, const Run& run) const {
     using Element = std::conditional_t<kType == FloatType::f32, std::uint32_t, std::uint16_t>;
@@ -167,6 +167,8 @@ inline SplitSums take_split_sums(WorkspaceParts& parts, int splits, std::int64_t
 // A thread adds one run's splits in order of K, and finishes it.
 template <class Steps>
 struct FinishSumsTile {
+  static constexpr bool kReleasesEarly = true;
+
   SplitSums sums;
   Epilogue epilogue;
 
@@ -177,10 +179,18 @@ struct FinishSumsTile {
     if (row >= sums.rows) return;
     const Coefficients coefficients = epilogue.coefficients<Steps>(0);
     Run run = sums.splits > 0 ? load<Run, 16>(sums.at(0, row, col)) : Run{};
-    for (int split = 1; split < sums.splits; ++split) {
-      const auto partial = load<Run, 16>(sums.at(split, row, col));
+    constexpr int kInFlight = 3;
+    for (int split = 1; split < sums.splits; split += kInFlight) {
+      Run partials[kInFlight];
       FP4CHECK_UNROLL
-      for (int i = 0; i < kRunLength; ++i) run.value[i] = Steps::add_split(run.value[i], partial.value[i]);
+      for (int next = 0; next < kInFlight; ++next)
+        partials[next] = load<Run, 16>(sums.at(smaller(split + next, sums.splits - 1), row, col));
+      FP4CHECK_UNROLL
+      for (int next = 0; next < kInFlight && split + next < sums.splits; ++next) {
+        FP4CHECK_UNROLL
+        for (int i = 0; i < kRunLength; ++i)
+          run.value[i] = Steps::add_split(run.value[i], partials[next].value[i]);
+      }
     }
     epilogue.finish<Steps>(coefficients, row, col, run);
   }
@@ -195,10 +205,12 @@ Status finish_sums(const SplitSums& sums, const Epilogue& epilogue, const Launch
 // All that a kernel which multiplies packed operands is given.
 struct PackedProduct {
   GemmTiling tiling;
-  const std::uint8_t* tokens;
-  const std::uint8_t* weights;
   SplitSums split_sums;  // Only if K is split.
   Epilogue epilogue;
+  int knob;
+  const std::uint8_t* weights = nullptr;
+  const std::uint8_t* tokens = nullptr;  // If null, `hopper` reads `plain_tokens`.
+  ConstMatrix plain_tokens;
 
   template <class Steps>
   [[nodiscard]] FP4CHECK_STEP Coefficients coefficients(const GemmJob& job) const {

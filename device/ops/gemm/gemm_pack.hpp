@@ -116,12 +116,14 @@ Status pack_weight_tiles(const ConstNvfp4Matrix& b, const GemmTiling& tiling, in
 // Rows past a band's last may stay unwritten: they reach only sums that are never stored.
 template <class Steps, bool kQuantized>
 struct PackTokensTile {
+  static constexpr bool kReleasesEarly = true;
   static constexpr int kRowsPerThread = 4;
   static constexpr int kRows = 16;
   static constexpr int kChunks = kTileThreads * kRowsPerThread / kRows;
 
   GemmTiling tiling;
   Operand a;
+  bool aligned;  // To a pair of BF16 values.
   std::uint8_t* packed;
 
   [[nodiscard]] FP4CHECK_STEP std::uint32_t tiles_across() const {
@@ -153,8 +155,8 @@ struct PackTokensTile {
     std::uint32_t codes[kSliceBlocks];
   };
 
-  static FP4CHECK_STEP void gather(const SliceSource& source, const TokenBand& band, int first_row, int chunk,
-                                   Gathered (&gathered)[kRowsPerThread]) {
+  FP4CHECK_STEP void gather(const SliceSource& source, const TokenBand& band, int first_row, int chunk,
+                            Gathered (&gathered)[kRowsPerThread]) const {
     const auto& [matrix, first_block] = source;
     const ScaleView<const std::uint8_t>& scales = matrix.scales;
     const std::int64_t col = first_block * kBlockSize + std::int64_t{2} * chunk;
@@ -179,8 +181,9 @@ struct PackTokensTile {
           gathered[turn].pairs.word[block] = data[std::int64_t{block} * (kBlockSize / 2)];
           gathered[turn].codes[block] = codes[turn][block];
         } else {
+          const std::uint8_t* pair = data + std::int64_t{block} * 2 * kBlockSize;
           gathered[turn].pairs.word[block] =
-              load<std::uint32_t, 2>(data + std::int64_t{block} * 2 * kBlockSize);
+              aligned ? load<std::uint32_t>(pair) : load<std::uint32_t, 2>(pair);
         }
       }
     }
@@ -203,7 +206,9 @@ struct PackTokensTile {
 template <class Steps, class Launcher, class Source>
 Status pack_tokens(const Source& a, const GemmTiling& tiling, std::uint8_t* packed,
                    const Launcher& launcher) {
-  const PackTokensTile<Steps, std::is_same_v<Source, ConstNvfp4Matrix>> body{tiling, operand_of(a), packed};
+  const Operand operand = operand_of(a);
+  const PackTokensTile<Steps, std::is_same_v<Source, ConstNvfp4Matrix>> body{
+      tiling, operand, is_aligned(operand.data, operand.row_bytes, 4), packed};
   return launcher.for_each_thread(tiling.bands * body.tiles_down_a_band() * body.tiles_across(), body);
 }
 

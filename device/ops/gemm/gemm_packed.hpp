@@ -38,18 +38,29 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
                                     : find_ranges_of_k<Steps>(p, buffers.starts, launcher);
   }
   if (!status.ok() || tiling.most_jobs() == 0) return status;
-  if (p.plain_b() != nullptr) {
+  PackedProduct product{tiling, buffers.split_sums, make_epilogue(p, d), KNOB(5, -1)};
+  const bool may_read_in_place =
+      Steps::kTakesShortcuts && tactic == GemmTactic::hopper && p.axis != GroupAxis::k;
+  const ConstNvfp4Matrix* plain_b = nullptr;
+  if (p.packed_b() != nullptr) {
+    product.weights = static_cast<const std::uint8_t*>(p.packed_b()->data);
+  } else if (may_read_in_place && Launcher::reads_in_place(*p.plain_b()) && KNOB(3, 1)) {
+    plain_b = p.plain_b();
+  } else {
+    product.weights = buffers.weights;
     status = pack_weight_tiles<Steps>(*p.plain_b(), tiling, p.weight_groups(), buffers.weights, launcher);
     if (!status.ok()) return status;
   }
-  status =
-      std::visit([&](const auto& a) { return pack_tokens<Steps>(a, tiling, buffers.tokens, launcher); }, p.a);
-  if (!status.ok()) return status;
-  const PackedProduct product{
-      tiling, buffers.tokens,
-      p.plain_b() != nullptr ? buffers.weights : static_cast<const std::uint8_t*>(p.packed_b()->data),
-      buffers.split_sums, make_epilogue(p, d)};
-  status = launcher.template multiply<Steps>(tactic, product);
+  if (may_read_in_place && tiling.height <= kHighestGatheredBand && p.float_a() != nullptr &&
+      has_aligned_rows(*p.float_a()) && KNOB(4, 1)) {
+    product.plain_tokens = *p.float_a();
+  } else {
+    product.tokens = buffers.tokens;
+    status = std::visit(
+        [&](const auto& a) { return pack_tokens<Steps>(a, tiling, buffers.tokens, launcher); }, p.a);
+    if (!status.ok()) return status;
+  }
+  status = launcher.template multiply<Steps>(tactic, product, plain_b);
   if (!status.ok() || tiling.splits == 1) return status;
   return finish_sums<Steps>(product.split_sums, product.epilogue, launcher);
 }

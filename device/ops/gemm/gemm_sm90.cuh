@@ -1,205 +1,169 @@
-// The `hopper` tactic. One block stays on each multiprocessor and takes jobs in turn: one thread streams the
-// packed operands through a ring of shared memory, and each warpgroup decodes a panel for its own wgmmas.
+// The `hopper` tactic. One block stays on each multiprocessor and takes jobs in turn. Its last warpgroup
+// streams weights and tokens through two rings of shared memory, and each of the others decodes a panel for
+// its own wgmmas.
 #pragma once
 
-#include "device/cuda/launch.cuh"
-#include "device/cuda/ptx_sm90.cuh"
 #include "device/ops/gemm/panel_sums.cuh"
+#include "device/ops/gemm/rings_sm90.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900 && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
 #error "wgmma needs the target 90a, not 90"
 #endif
 
-// Offsets within a tile fit 32 bits, which are faster.
-// NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm90 {
 
-template <int kBandHeight>
-struct Ring {
-  static constexpr int kHeight = kBandHeight;
-  static constexpr int kSlices = kHeight <= 64 ? kPaddedSlices : 1;  // In a stage.
-  static constexpr int kMostStages = 8;
-  static constexpr int kPanels = job_panels(kHeight);
-  static constexpr int kWarps = kPanels * kPanelThreads / 32;
-  static constexpr int kThreads = (kPanels + 1) * kPanelThreads;  // The last warpgroup copies.
-  static constexpr int kCopyRegisters = 32;
-  static constexpr int kPanelRegisters = kPanels == 2 ? 232 : 112;
-  static constexpr int kTokenBytes = kHeight * kTokenRowBytes;
-  static constexpr int kWeightBytes = kPanels * kPanelBytes;
-  static constexpr int kStages = smaller<int>(
-      kMostStages, (226 * 1024 - kPanels * sizeof(SumsExchange)) / (kSlices * (kTokenBytes + kWeightBytes)));
-  static_assert(kSlices == 1 || kPanels == kTilePanels, "a stage's weights must be contiguous");
-
-  alignas(1024) std::uint8_t tokens[kStages][kSlices][kTokenBytes];
-  std::uint8_t weights[kStages][kSlices][kWeightBytes];
-  SumsExchange exchange[kPanels];
-  Barrier filled[kStages];
-  Barrier drained[kStages];
+template <class Rings>
+struct Cursors {
+  Cursor<Rings::kTokenStages> tokens;
+  Cursor<Rings::kWeightStages> weights;
 };
 
-template <int kStages>
-struct RingCursor {
-  int stage = 0;
-  std::uint32_t parity = 0;
-
-  __device__ __forceinline__ void advance() {
-    if (++stage < kStages) return;
-    stage = 0;
-    parity ^= 1;
-  }
-};
-
-// L2 is coherent, so this is safe even while an earlier kernel still writes the weights.
-template <class Steps, class Ring>
-__device__ __forceinline__ void prefetch_first_weights(const PackedProduct& product) {
-  constexpr int kPrefetchedSlices = Ring::kHeight <= 64 ? 24 : 8;
-  if (product.tiling.axis != GroupAxis::none) return;  // The jobs are not known yet.
-  const GemmJob job = product.tiling.job<Steps>(blockIdx.x);
-  const int slice = static_cast<int>(threadIdx.x % 32);
-  if (slice < smaller(job.slices, kPrefetchedSlices)) {
-    prefetch_to_l2(product.weights + job.weights_offset + slice * kWeightSliceBytes, Ring::kWeightBytes);
-  }
-}
-
-template <class Steps, class Ring>
-__device__ __forceinline__ void copy_operands(const PackedProduct& product, Ring& ring) {
-  RingCursor<Ring::kStages> cursor;
-  const std::uint32_t jobs = product.tiling.jobs();
-  const bool reads_weights_once = product.tiling.bands == 1 || product.tiling.axis == GroupAxis::m;
-  for (std::uint32_t index = blockIdx.x; index < jobs; index += gridDim.x) {
-    const GemmJob job = product.tiling.job<Steps>(index);
-    const std::uint8_t* tokens = product.tokens + job.tokens_offset;
-    const std::uint8_t* weights = product.weights + job.weights_offset;
-    const int token_bytes = job.rows * kTokenRowBytes;
-    for (int slice = 0; slice < job.slices; slice += Ring::kSlices, cursor.advance()) {
-      Barrier& filled = ring.filled[cursor.stage];
-      ring.drained[cursor.stage].wait(cursor.parity ^ 1);
-      filled.arrive_expecting(Ring::kSlices * (token_bytes + Ring::kWeightBytes));
-      if (reads_weights_once) {
-        bulk_copy_once(ring.weights[cursor.stage], weights, Ring::kSlices * Ring::kWeightBytes, filled);
-      } else {
-        bulk_copy(ring.weights[cursor.stage], weights, Ring::kSlices * Ring::kWeightBytes, filled);
-      }
-      weights += Ring::kSlices * kWeightSliceBytes;
-      FP4CHECK_UNROLL
-      for (int i = 0; i < Ring::kSlices; ++i, tokens += Ring::kTokenBytes) {
-        bulk_copy(ring.tokens[cursor.stage][i], tokens, token_bytes, filled);
-      }
-    }
-  }
-}
-
-// A stage's wgmmas go in two batches, so that one is decoded while the other runs.
-template <class Steps, class Ring>
-__device__ __forceinline__ void sum_slices(int slices, Ring& ring, RingCursor<Ring::kStages>& cursor,
-                                           float (&sums)[Ring::kHeight / 2]) {
-  constexpr int kBatchSteps = 2 * Ring::kSlices;
-  const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
-  const bool leads_warp = threadIdx.x % 32 == 0;
+#ifndef BATCH
+#define BATCH 2
+#endif
+#ifndef WAITN
+#define WAITN 1
+#endif
+// A warp waits at a wgmma until the tensor core takes it. In small batches, the others decode meanwhile.
+template <class Rings, class Source>
+__device__ __forceinline__ void sum_slices(const Source& source, int slices, bool is_paired, Rings& rings,
+                                           Cursors<Rings>& at, float (&sums)[Rings::kHeight / 2]) {
+  constexpr int kBatchSteps = BATCH;
+  const unsigned lane = lane_number();
   int previous_stage = 0;
+  const auto release_tokens = [&](bool has_previous) {
+    Barrier& drained = rings.token_gates.drained[previous_stage];
+    if constexpr (Rings::kMayPair) {
+      drained.arrive_in_block_if(lane, has_previous && lane < (is_paired ? 2 : 1));
+    } else {
+      drained.arrive_if(has_previous && lane == 0);
+    }
+  };
 #pragma unroll 1
-  for (int slice = 0; slice < slices; slice += Ring::kSlices, cursor.advance()) {
-    ring.filled[cursor.stage].wait(cursor.parity);
-    WeightPiece pieces[Ring::kSlices];
-    std::uint32_t scales[Ring::kSlices];
+  for (int left = slices; left > 0; left -= Source::kSlices, at.weights.advance()) {
+    rings.weight_gates.await_filled(at.weights);
+    const std::uint8_t* weights = rings.weights[at.weights.stage];
+    typename Source::Share next = source.read(weights, 0);
+    std::uint64_t tokens = 0;
     FP4CHECK_UNROLL
-    for (int i = 0; i < Ring::kSlices; ++i) {
-      pieces[i] =
-          load_piece(ring.weights[cursor.stage][i] + panel * kPanelBytes, threadIdx.x % kPanelThreads);
-      scales[i] = Steps::widen_scales(pieces[i].scales);
-    }
-    const std::uint64_t tokens = swizzled_rows_descriptor(ring.tokens[cursor.stage]);
-    FP4CHECK_UNROLL
-    for (int first = 0; first < 4 * Ring::kSlices; first += kBatchSteps) {
-      Words<16> fragments[kBatchSteps];
+    for (int slice = 0; slice < Source::kSlices; ++slice) {
+      if (slice == kPaddedSlices && left == kPaddedSlices) break;
+      const typename Source::Share share = next;
+      if (slice + 1 < Source::kSlices) next = source.read(weights, slice + 1);
+      const int within = slice % Rings::kTokenSlices;
+      if (within == 0) {
+        rings.token_gates.await_filled(at.tokens);
+        tokens = swizzled_rows_descriptor(rings.tokens[at.tokens.stage]);
+      }
       FP4CHECK_UNROLL
-      for (int i = 0; i < kBatchSteps; ++i) {
-        const int step = first + i;
-        fragments[i] = weight_fragment<Steps>(pieces[step / 4], scales[step / 4], step % 4);
+      for (int first = 0; first < 4; first += kBatchSteps) {
+        Words<16> fragments[kBatchSteps];
         FP4CHECK_UNROLL
-        for (std::uint32_t& word : fragments[i].word) pin(word);
+        for (int i = 0; i < kBatchSteps; ++i) {
+          fragments[i] = share.fragment(first + i);
+          FP4CHECK_UNROLL
+          for (std::uint32_t& word : fragments[i].word) pin(word);
+        }
+        wgmma_fence();
+        FP4CHECK_UNROLL
+        for (int i = 0; i < kBatchSteps; ++i)
+          wgmma(sums, fragments[i], tokens + (within * Rings::kTokenBytes + (first + i) * 32) / 16);
+        wgmma_commit();
+        wgmma_wait<WAITN>();
+        if (within == 0 && first == (WAITN - 1) * kBatchSteps) {
+          release_tokens(slice > 0 || left < slices);
+          previous_stage = at.tokens.stage;
+          at.tokens.advance();
+        }
       }
-      wgmma_fence();
-      FP4CHECK_UNROLL
-      for (int i = 0; i < kBatchSteps; ++i) {
-        const int step = first + i;
-        wgmma(sums, fragments[i], tokens + (step / 4 * Ring::kTokenBytes + step % 4 * 32) / 16);
-      }
-      wgmma_commit();
-      wgmma_wait<1>();
-      if (first == 0 && slice > 0 && leads_warp) ring.drained[previous_stage].arrive();
     }
-    previous_stage = cursor.stage;
+    rings.weight_gates.drained[at.weights.stage].arrive_if(lane == 0);
   }
   wgmma_wait<0>();
   FP4CHECK_UNROLL
   for (float& sum : sums) pin(sum);
-  if (slices > 0 && leads_warp) ring.drained[previous_stage].arrive();
+  release_tokens(slices > 0);
 }
 
-template <class Steps, class Ring>
-__device__ __forceinline__ void multiply_panels(const PackedProduct& product, Ring& ring) {
-  RingCursor<Ring::kStages> cursor;
+template <class Steps, class Rings, class Source>
+__device__ __forceinline__ void multiply_panels(const PackedProduct& product, const Source& source,
+                                                bool is_paired, Rings& rings) {
+  Cursors<Rings> at;
   const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
-  const std::uint32_t jobs = product.tiling.jobs();
-  for (std::uint32_t index = blockIdx.x; index < jobs; index += gridDim.x) {
-    float sums[Ring::kHeight / 2] = {};
+  for_each_job<Steps>(product, [&](const GemmJob& job) {
+    float sums[Rings::kHeight / 2] = {};
     FP4CHECK_UNROLL
     for (float& sum : sums) pin(sum);
-    const GemmJob job = product.tiling.job<Steps>(index);
-    sum_slices<Steps>(job.slices, ring, cursor, sums);
-    deliver_panel_sums<Steps>(product, job, 0, panel, sums, ring.exchange[panel], 1 + panel);
-  }
+    sum_slices(source, job.slices, is_paired, rings, at, sums);
+    if (!Steps::kTakesShortcuts || !store_panel_sums<Steps>(product, job, panel, sums))
+      deliver_panel_sums<Steps>(product, job, 0, panel, sums, rings.exchange[panel], 1 + panel);
+  });
 }
 
-template <class Steps, class Ring>
-__global__ void __launch_bounds__(Ring::kThreads, 1)
-    gemm_kernel(const __grid_constant__ PackedProduct product) {
+template <class Steps, class Rings, class Source>
+__global__ void __launch_bounds__(Rings::kBoundThreads, 1)
+    gemm_kernel(const __grid_constant__ PackedProduct product, const __grid_constant__ Source source) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) std::uint8_t shared_bytes[];
-  Ring& ring = *reinterpret_cast<Ring*>(shared_bytes);
+  Rings& rings = *reinterpret_cast<Rings*>(shared_bytes);
   // The shuffle tells the compiler that whole warps take each branch.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
-  if (warp == Ring::kWarps) prefetch_first_weights<Steps, Ring>(product);
-  if (threadIdx.x < Ring::kStages) {
-    ring.filled[threadIdx.x].init(1);
-    ring.drained[threadIdx.x].init(Ring::kWarps);
-    publish_barriers();
-  }
-  __syncthreads();
+  const bool is_paired = Rings::kMayPair && blocks_in_cluster() > 1;
+  if (warp == Rings::kWarps) prefetch_first_weights<Steps, Rings>(product, source);
+  rings.weight_gates.init(Rings::kWarps);
+  rings.token_gates.init(is_paired ? 2 * Rings::kWarps : Rings::kWarps);
+  is_paired ? sync_cluster() : __syncthreads();
   begin_kernel<Steps>();
-  if (warp < Ring::kWarps) {
-    take_registers<Ring::kPanelRegisters>();
-    multiply_panels<Steps>(product, ring);
+  if (warp < Rings::kWarps) {
+    if constexpr (Rings::kMovesRegisters) take_registers<Rings::kPanelRegisters>();
+    multiply_panels<Steps>(product, source, is_paired, rings);
   } else {
-    give_up_registers<Ring::kCopyRegisters>();
-    if (threadIdx.x == 32 * Ring::kWarps) copy_operands<Steps>(product, ring);
+    if constexpr (Rings::kMovesRegisters) give_up_registers<Rings::kCopyRegisters>();
+    fill_rings<Steps>(product, source, warp - Rings::kWarps, is_paired, rings);
   }
+  // A block must outlive its partner's arrivals.
+  if (is_paired) sync_cluster();
 #endif
 }
 
-template <class Steps, class Ring>
-Status launch_ring(const PackedProduct& product, Stream stream) {
-  const auto kernel = gemm_kernel<Steps, Ring>;
+template <class Steps, int kHeight, class Source>
+Status launch_with(const PackedProduct& product, const Source& source, Stream stream) {
+  using Own = Rings<kHeight, Source::kSlices>;
+  const auto kernel = gemm_kernel<Steps, Own, Source>;
   const Status status =
-      status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Ring)));
+      status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
   if (!status.ok()) return status;
+  const GemmTiling& tiling = product.tiling;
   const auto blocks =
-      smaller<std::int64_t>(product.tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
-  return launch(kernel, {blocks, Ring::kThreads, sizeof(Ring)}, stream, product);
+      smaller<std::int64_t>(tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
+  // Neighbouring jobs share their tokens, so two blocks can each fetch half for both.
+  const bool pairs = Own::kMayPair && tiling.across % 2 == 0 && blocks % 2 == 0 && KNOB(2, 1);
+  return launch(kernel, {blocks, Own::kThreads, sizeof(Own), pairs ? 2 : 1}, stream, product, source);
 }
 
-template <class Steps, int kHeight = 16>
-Status launch_gemm(const PackedProduct& product, Stream stream) {
-  if constexpr (Steps::builds_band_height(kHeight)) {
-    if (product.tiling.height == kHeight) return launch_ring<Steps, Ring<kHeight>>(product, stream);
+template <class Steps, int kHeight>
+Status launch_height(const PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
+  if constexpr (Steps::kTakesShortcuts) {
+    if (plain_b != nullptr) {
+      InPlaceSource<Steps, job_panels(kHeight)> source{};
+      const Status status = source.describe(*plain_b, product.tiling);
+      return status.ok() ? launch_with<Steps, kHeight>(product, source, stream) : status;
+    }
   }
-  if constexpr (kHeight < 256) {
-    return launch_gemm<Steps, 2 * kHeight>(product, stream);
+  return launch_with<Steps, kHeight>(product, PackedSource<Steps, job_panels(kHeight)>{}, stream);
+}
+
+// The weights are the product's, or else `plain_b`.
+template <class Steps, int kHeight = 16>
+Status launch_gemm(const PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
+  if constexpr (Steps::builds_band_height(kHeight)) {
+    if (product.tiling.height == kHeight) return launch_height<Steps, kHeight>(product, plain_b, stream);
+  }
+  if constexpr (kHeight < kHighestBand) {
+    return launch_gemm<Steps, 2 * kHeight>(product, plain_b, stream);
   } else {
     return {Status::unsupported, "this build leaves out the height of tile"};
   }
 }
 
 }  // namespace fp4check::device::sm90
-// NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

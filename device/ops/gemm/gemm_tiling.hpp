@@ -7,6 +7,8 @@
 namespace fp4check::device {
 
 inline constexpr int kPaddedLength = kPaddedSlices * kSliceLength;
+inline constexpr int kSplitSlices = 4;           // A split of K starts at a multiple of this many slices.
+inline constexpr int kHighestGatheredBand = 32;  // Up to here, `hopper` packs BF16 tokens itself.
 
 // The highest bands leave registers for only half a tile of weights.
 FP4CHECK_STEP constexpr int job_panels(int band_height) { return band_height > 128 ? 2 : kTilePanels; }
@@ -25,6 +27,7 @@ struct GemmJob {
   std::int64_t first_row;  // Of D.
   int first_col;
   int rows;
+  int first_slice;
   int slices;
   int group;
   int split;
@@ -82,7 +85,7 @@ struct GemmTiling {
                    .first_col = static_cast<int>(index % across) * job_cols(height),
                    .rows = tokens.rows,
                    .group = tokens.group};
-    int first_slice = 0;
+    int& first_slice = result.first_slice;
     if (axis == GroupAxis::k) {
       first_slice = static_cast<int>(starts[layer].band) * kPaddedSlices;
       result.slices = static_cast<int>(starts[layer + 1].band) * kPaddedSlices - first_slice;
@@ -108,10 +111,11 @@ inline int padded_slices(std::int64_t k) {
 inline void split_k(GemmTiling& tiling) {
   constexpr int kMultiprocessors = 132;
   constexpr int kShortestSplit = 8;
-  const std::int64_t wanted = smaller<std::int64_t>(
-      kMultiprocessors / larger<std::int64_t>(tiling.most_jobs(), 1), tiling.slices / kShortestSplit);
+  std::int64_t wanted = smaller<std::int64_t>(kMultiprocessors / larger<std::int64_t>(tiling.most_jobs(), 1),
+                                              tiling.slices / kShortestSplit);
+  wanted = KNOB(7, wanted);
   if (wanted < 2) return;
-  tiling.split_slices = static_cast<int>(round_up(ceil_div(tiling.slices, wanted), kPaddedSlices));
+  tiling.split_slices = static_cast<int>(round_up(ceil_div(tiling.slices, wanted), kSplitSlices));
   tiling.splits = static_cast<int>(ceil_div(tiling.slices, tiling.split_slices));
 }
 
@@ -120,8 +124,8 @@ GemmTiling make_tiling(const GemmProblem& p) {
   const int groups = p.groups.count;
   const bool along_m = p.axis == GroupAxis::m;
   // A group that overflows its band reads its weights twice, so leave room above the mean.
-  const int height =
-      Steps::band_height(along_m ? smaller(p.m(), ceil_div(3 * p.m(), std::int64_t{2} * groups)) : p.m());
+  const int height = KNOB(
+      6, Steps::band_height(along_m ? smaller(p.m(), ceil_div(3 * p.m(), std::int64_t{2} * groups)) : p.m()));
   const int slices =
       p.axis == GroupAxis::k
           ? static_cast<int>(most_bands(groups, p.k() / kBlockSize, kPaddedLength / kBlockSize, 1)) *

@@ -61,5 +61,58 @@ __device__ __forceinline__ void deliver_panel_sums(const PackedProduct& product,
   }
 }
 
+// Calls store_pair(address, left, right) for each two neighbouring sums of the thread's in a row.
+template <class Steps, int kCount, class Element, class StorePair>
+__device__ __forceinline__ void for_each_pair(const float (&sums)[kCount], int rows, Element* first,
+                                              std::int64_t row_stride, const StorePair& store_pair) {
+  const int own_row = static_cast<int>(threadIdx.x % 4 * 2);
+  first += own_row * row_stride;
+  FP4CHECK_UNROLL
+  for (int j = 0; j < kCount / 4; ++j, first += 8 * row_stride) {
+    FP4CHECK_UNROLL
+    for (int i = 0; i < 2; ++i) {
+      if (Steps::stores_row(own_row + 8 * j + i, rows))
+        store_pair(first + i * row_stride, sums[4 * j + i], sums[4 * j + i + 2]);
+    }
+  }
+}
+
+// The usual results go straight from the registers, so that the next job starts sooner. False for the others.
+template <class Steps, int kCount>
+__device__ __forceinline__ bool store_panel_sums(const PackedProduct& product, const GemmJob& job, int panel,
+                                                 const float (&sums)[kCount]) {
+  const std::int64_t first_col = std::int64_t{job.first_col} + panel * kPanelRows;
+  if (first_col + kPanelRows > product.tiling.n) return false;
+  const std::int64_t col = first_col + threadIdx.x % kPanelThreads / 4 * 2;
+  if (product.tiling.splits > 1) {
+    for_each_pair<Steps>(sums, job.rows, product.split_sums.at(job.split, job.first_row, col),
+                         product.split_sums.pitch, [](float* target, float left, float right) {
+                           store<8>(target, Words<8>{{bits_of(left), bits_of(right)}});
+                         });
+    return true;
+  }
+  const Epilogue& epilogue = product.epilogue;
+  const Matrix& d = epilogue.d;
+  if (epilogue.beta != nullptr || !epilogue.aligned || d.type == FloatType::f32) return false;
+  const Coefficients given = product.coefficients<Steps>(job);
+  // Adding -0 changes nothing, not even a zero's sign.
+  const Run bias = epilogue.bias.data != nullptr
+                       ? Epilogue::load_run<Steps>(epilogue.bias, given.bias_row, col, 2)
+                       : Run{{-0.0F, -0.0F}};
+  const auto store_as = [&]<FloatType kType>(std::integral_constant<FloatType, kType>) {
+    for_each_pair<Steps>(
+        sums, job.rows, static_cast<std::uint16_t*>(d.data) + job.first_row * d.row_stride + col,
+        d.row_stride, [&](std::uint16_t* target, float left, float right) {
+          store<4>(target,
+                   Steps::template round_pair<kType>(
+                       Steps::add_bias(Steps::scale_sum(given.factor, left), bias.value[0], given.factor),
+                       Steps::add_bias(Steps::scale_sum(given.factor, right), bias.value[1], given.factor)));
+        });
+  };
+  d.type == FloatType::bf16 ? store_as(std::integral_constant<FloatType, FloatType::bf16>{})
+                            : store_as(std::integral_constant<FloatType, FloatType::f16>{});
+  return true;
+}
+
 }  // namespace fp4check::device
 // NOLINTEND(bugprone-implicit-widening-of-multiplication-result)

@@ -5,6 +5,8 @@
 #include "device/ops/quantize/convert_scales.hpp"
 #include "device/ops/quantize/quantize.hpp"
 #include "device/ops/quantize/recipe_adapters.hpp"
+#include "device/ops/quantize/recipe_quantize.hpp"
+#include "device/ops/quantize/row_tile.hpp"
 
 namespace fp4check::device {
 namespace {
@@ -23,6 +25,11 @@ Nvfp4Matrix quantized_output(const Call& call) {
 }
 
 Status launch_quantize(const Call& call) {
+  if (call.option("global_scope") == "row" && call.has("global") && !call.has("data_t") &&
+      is_plain(recipe_of(call))) {
+    return call.function<QuantizeRowsOp>()(call.matrix<const void>("x"), call.pointer<float>("global"),
+                                           quantized_output(call), call.stream());
+  }
   if (needs_recipe(call)) return launch_recipe(call, false);
   if (const Status status = call.has("global") ? launch_amax(call) : Status{}; !status.ok()) return status;
   return call.function<QuantizeOp>()(call.matrix<const void>("x"), quantized_output(call), call.stream());

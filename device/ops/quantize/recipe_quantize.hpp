@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/ops/quantize/recipe_tile.hpp"
+#include "device/ops/quantize/rowwise_recipe.hpp"
 
 namespace fp4check::device {
 
@@ -96,31 +97,34 @@ inline constexpr std::integral_constant<RecipePath, kPath> kPathTag;
 template <class Steps, class RunOn>
 Status choose_path(const ConstMatrix& x, const Recipe& recipe, const RecipeOutputs& out,
                    const Nvfp4Matrix& either, bool aligned, const RunOn& run_on) {
-  const auto tuned = [&](auto path) { return run_variant<Steps, FloatType::bf16, true>(run_on(path)); };
-  if (x.type != FloatType::bf16 || !aligned || recipe.four_over_six != FourOverSix::off ||
-      either.amax_per_row)
+  const auto tuned = [&](auto path) {
+    return run_with_type<OnlyNarrowTypes<Steps>, true>(x.type, run_on(path));
+  };
+  if (x.type == FloatType::f32 || !aligned || recipe.four_over_six != FourOverSix::off || either.amax_per_row)
     return dispatch_staged<Steps>(x.type, run_on(kPathTag<RecipePath::general>));
+  if (recipe.block == BlockShape::square_16x16 && !recipe.fast_math && KNOB(10, 1))
+    return tuned(kPathTag<RecipePath::square>);
   if (!is_plain(recipe)) return tuned(kPathTag<RecipePath::tuned>);
-  if (out.rowwise && out.columnwise && !recipe.hadamard && either.scales.layout == ScaleLayout::linear)
+  if (out.rowwise && out.columnwise &&
+      KNOB(11, !recipe.hadamard && either.scales.layout == ScaleLayout::linear))
     return tuned(kPathTag<RecipePath::plain_linear>);
   return tuned(kPathTag<RecipePath::plain>);
 }
 
 template <class Steps, class Launcher>
-Status run_recipe_quantize(const ConstMatrix& x, const Recipe& recipe, const RecipeOutputs& out,
-                           const Grouping& grouping, Stream stream) {
-  Status status = check(x, grouping.groups, recipe, out);
-  if (!status.ok()) return status;
+Status run_staged_recipe(const ConstMatrix& x, const Recipe& recipe, const RecipeOutputs& out,
+                         const Grouping& grouping, Stream stream) {
   const Nvfp4Matrix rowwise = out.rowwise.value_or(Nvfp4Matrix{});
   const Nvfp4Matrix columnwise = out.columnwise.value_or(Nvfp4Matrix{});
   const Nvfp4Matrix& either = out.rowwise ? rowwise : columnwise;
   const Launcher launcher{stream};
   StagedGrid grid{};
-  status = make_staged_grid<Steps>(staged_shape(x, recipe, out, either), grouping, launcher, grid);
+  const Status status =
+      make_staged_grid<Steps>(staged_shape(x, recipe, out, either), grouping, launcher, grid);
   if (!status.ok()) return status;
 
   const bool aligned = has_aligned_rows(x) && has_aligned_data(out);
-  status = with_format<Steps>(either, [&]<class Format>(const Format& format) {
+  return with_format<Steps>(either, [&]<class Format>(const Format& format) {
     const auto run_on = [&]<RecipePath kPath>(std::integral_constant<RecipePath, kPath>) {
       return [&]<class Variant>(Variant) {
         return launcher.for_each_team(
@@ -134,8 +138,21 @@ Status run_recipe_quantize(const ConstMatrix& x, const Recipe& recipe, const Rec
       return dispatch_staged<Steps>(x.type, run_on(kPathTag<RecipePath::general>));
     }
   });
+}
+
+template <class Steps, class Launcher>
+Status run_recipe_quantize(const ConstMatrix& x, const Recipe& recipe, const RecipeOutputs& out,
+                           const Grouping& grouping, Stream stream) {
+  if (const Status status = check(x, grouping.groups, recipe, out); !status.ok()) return status;
+  const Status status = [&] {
+    if constexpr (Steps::kTakesShortcuts) {
+      if (runs_in_registers(x, recipe, out) && KNOB(9, 1))
+        return run_rowwise_recipe<Steps, Launcher>(x, recipe, *out.rowwise, grouping, stream);
+    }
+    return run_staged_recipe<Steps, Launcher>(x, recipe, out, grouping, stream);
+  }();
   if (!status.ok() || recipe.stochastic == Stochastic::off) return status;
-  return launcher.for_each_thread(1, AdvanceRandomState<Steps>{recipe.random_state});
+  return Launcher{stream}.for_each_thread(1, AdvanceRandomState<Steps>{recipe.random_state});
 }
 
 struct RecipeQuantizeOp {

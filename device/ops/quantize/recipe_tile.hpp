@@ -21,8 +21,9 @@ struct Window {
 // The kernel is bound by instruction issue, so the common recipes are compiled without what they do not need.
 enum class RecipePath {
   general,
-  tuned,  // No unaligned accesses, no four-over-six, and no amax for each row.
-  plain,  // Nor 16x16 blocks, fast math or stochastic rounding.
+  tuned,   // No unaligned accesses, no four-over-six, and no amax for each row.
+  square,  // Nor fast math; with 16x16 blocks.
+  plain,   // Nor 16x16 blocks, fast math or stochastic rounding.
   // Likewise, for both orientations with linear scales. Their 8-byte pieces make the cache the limit, which
   // fewer and larger teams suit.
   plain_linear,
@@ -33,7 +34,8 @@ struct RecipeTile {
   static constexpr int kShift = Format::kShift;
   using Staged = Stage<Steps, kType>;
   static constexpr bool kTuned = kPath != RecipePath::general;
-  static constexpr int kThreads = kPath == RecipePath::plain_linear ? 256 : 128;
+  static constexpr int kThreads =
+      kPath == RecipePath::plain_linear || kPath == RecipePath::square ? 256 : 128;
   static constexpr int kTilesPerMultiprocessor = kTuned && kThreads == 128 ? 6 : 4;
 
   struct Shared {
@@ -106,6 +108,7 @@ struct RecipeTile {
 
  private:
   [[nodiscard]] FP4CHECK_STEP Recipe recipe() const {
+    if (kPath == RecipePath::square) return {.block = BlockShape::square_16x16};
     if (kPath >= RecipePath::plain) return {.hadamard = requested.hadamard};
     Recipe known = requested;
     if (kTuned) known.four_over_six = FourOverSix::off;
@@ -162,7 +165,7 @@ struct RecipeTile {
       return;
     }
     float block_amax = 0;
-    FP4CHECK_NO_UNROLL
+    FP4CHECK_UNROLL
     for (int row = 0; row < kBlockSize; ++row) {
       const Block<kType> block = shared.stage.block(false, false, slab * kBlockSize + row, across);
       block_amax = Steps::square_amax(block_amax, Steps::template block_amax<kType>(block), row);

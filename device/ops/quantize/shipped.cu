@@ -3,6 +3,7 @@
 #include "device/ops/quantize/amax.hpp"
 #include "device/ops/quantize/convert_scales.hpp"
 #include "device/ops/quantize/quantize.hpp"
+#include "device/ops/quantize/row_tile.hpp"
 
 namespace fp4check::device {
 
@@ -22,6 +23,10 @@ Status quantize(const ConstMatrix& x, const Nvfp4Matrix& out, Stream stream) {
 Status grouped_quantize(const ConstMatrix& x, const Groups& groups, const Nvfp4Matrix& out,
                         Workspace workspace, Stream stream) {
   return run_shipped<GroupedQuantizeOp>(x, groups, out, workspace, stream);
+}
+
+Status quantize_rows(const ConstMatrix& x, float* row_amax, const Nvfp4Matrix& out, Stream stream) {
+  return run_shipped<QuantizeRowsOp>(x, row_amax, out, stream);
 }
 
 Status convert_scales(const ConstScales& from, const Scales& to, std::int64_t rows, std::int64_t blocks,

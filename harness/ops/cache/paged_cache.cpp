@@ -183,10 +183,16 @@ class PagedCache : public ProblemWith<CacheOptions>, public Staged, public Diagn
 
   [[nodiscard]] Tensors generate(const InputSource& source) const override {
     Tensors inputs = options().generate_slots(source);
-    const Unpaged call(options(), options().slots_of(inputs));
-    const Tensors inner = call.problem()->generate(source);
+    Indices slots = options().slots_of(inputs);
+    const Unpaged call(options(), slots);
+    Tensors inner = call.problem()->generate(source);
     for (const Half& half : call.halves()) {
       if (half.spec.is_input()) inputs[half.spec.name] = half.scattered(inner.at(half.inner));
+    }
+    // A cache's global scales are a model's constants. They are not 0 because one call has only padding.
+    if (!slots.empty() && std::ranges::max(slots) < 0) {
+      slots.front() = 0;
+      inner = Unpaged(options(), slots).problem()->generate(source);
     }
     for (std::int64_t side = 0; side < 2 && inner.contains(call.global_name()); ++side)
       inputs[std::string(kCacheSides[side]) + "_global"] =

@@ -11,6 +11,9 @@ Status amax(const ConstMatrix& x, float* result, Stream stream);
 // Reads out.amax, which comes from amax() or from calibration. Tiled padding is written as zero.
 Status quantize(const ConstMatrix& x, const Nvfp4Matrix& out, Stream stream);
 
+// Writes each row's amax, and quantizes the row under it, in one pass. out.amax is not read.
+Status quantize_rows(const ConstMatrix& x, float* row_amax, const Nvfp4Matrix& out, Stream stream);
+
 Status dequantize(const ConstNvfp4Matrix& in, const Matrix& y, Stream stream);
 
 // Copies the scales of `rows` rows of `blocks` blocks into another layout. Tiled padding is written as zero.

@@ -62,7 +62,7 @@ struct BasicNvfp4Matrix {
   BasicScales<Byte> scales;
   ScaleType scale_type = ScaleType::e4m3;
   const float* amax = nullptr;    // The global scale, which is only ever read. Null for none.
-  bool amax_per_row = false;      // `amax` holds one value for each row. Only recipe_quantize() writes these.
+  bool amax_per_row = false;      // `amax` holds one value for each row. quantize() takes none such.
   float scale_max = 0;            // M, where it is lowered below the scale type's largest value.
   Format format = Format::nvfp4;  // The others leave the four fields above as they are.
   ScaleRule scale_rule = ScaleRule::floor;  // Of an MX output.
