@@ -211,3 +211,10 @@
 # Drawn for each kernel, within its claims
 - {op: grouped_quantize, name: drawn, tier: smoke, drawn: {small: 3, large: 1, long: 2, far: 1}}
 - {op: grouped_quantize, name: drawn_more, drawn: {small: 16, large: 6, long: 6, far: 3}}
+
+- op: grouped_quantize
+  name: odd_widths
+  why: With few rows, kernels halve a row's threads until they fill the GPU. These widths then leave an odd number.
+  tier: smoke
+  options: {groups: 3, global_source: calibrated}
+  axes: {shape: [5x528, 2x2880, 19x1392]}

@@ -102,45 +102,59 @@ FP4CHECK_STEP Block<FloatType::bf16> hadamard_transform(const Block<FloatType::b
   return result;
 }
 
-// As the errors that Steps::element_error() gives, but for their signs. Every E2M1 value is 1 or 1.5 times a
-// power of two, which changes no rounding. So `one` and `one_and_half`, dequantized, give all the others
-// exactly.
+// A scale that four-over-six tries. Every E2M1 value is 1 or 1.5 times a power of two, which changes no
+// rounding within the ordinary range. So q dequantizes to q * slope + (q's power of two) * offset, exactly.
+struct alignas(16) Candidate {
+  float scale;
+  float multiplier;
+  float slope;  // NaN outside that range.
+  float offset;
+};
+
+template <class Steps>
+FP4CHECK_STEP Candidate candidate_of(std::uint32_t code, const Scaling& scaling, float block_amax) {
+  const float scale = Steps::decode_scale(code, scaling.format);
+  const float multiplier = Steps::element_multiplier(scale, scaling.global, block_amax);
+  const auto dequantized = [&](float q) {
+    return Steps::element_error(q, scale, scaling.amax, scaling.format, 0);
+  };
+  const float one = dequantized(1);
+  const bool is_ordinary = scale == 0 ? one == 0 && multiplier > 0 : one > 0x1p-60F && one < 0x1p60F;
+  const float slope = is_ordinary ? 2 * (dequantized(1.5F) - one) : float_of(kGpuNan);
+  return {scale, multiplier, slope, one - slope};
+}
+
+// As Steps::element_error() gives them, but for their signs, and without its division.
 template <FloatType kType>
-FP4CHECK_STEP void errors_from_two_values(const Block<kType>& block, float multiplier, float one,
-                                          float one_and_half, float (&errors)[kBlockSize]) {
-  const float slope = 2 * (one_and_half - one);
-  const float offset = one - slope;
+FP4CHECK_STEP void ordinary_errors(const Block<kType>& block, const Candidate& tried,
+                                   float (&errors)[kBlockSize]) {
   FP4CHECK_UNROLL
   for (int i = 0; i < kBlockSize; ++i) {
     const float x = fabsf(element_of<kType>(block.word, i));
-    const float scaled = fminf(with_gpu_nan(x * multiplier), 6);
+    const float scaled = fminf(with_gpu_nan(x * tried.multiplier), 6);
     const float twice_gap = fmaxf(float_of(bits_of(scaled) & kExponentBits), 1);
     const float q = fmaf(twice_gap, -0x1p22F, fmaf(twice_gap, 0x1p22F, scaled));
-    errors[i] = fmaf(q, slope, float_of(bits_of(q) & kExponentBits) * offset) - x;
+    errors[i] = fmaf(q, tried.slope, float_of(bits_of(q) & kExponentBits) * tried.offset) - x;
   }
 }
 
 // The error that one row of a block is left with under this scale.
 template <class Steps, FloatType kType>
-FP4CHECK_STEP float row_error(const Block<kType>& block, float block_amax, float scale,
-                              const Scaling& scaling, FourOverSix measure) {
-  const float multiplier = Steps::element_multiplier(scale, scaling.global, block_amax);
-  const auto error_of = [&](float q, float x) {
-    return Steps::element_error(q, scale, scaling.amax, scaling.format, x);
-  };
+FP4CHECK_STEP float row_error(const Block<kType>& block, const Candidate& tried, const Scaling& scaling,
+                              FourOverSix measure) {
   float errors[kBlockSize];
-  const float one = error_of(1, 0);
-  const bool is_ordinary = scale == 0 ? one == 0 && multiplier > 0 : one > 0x1p-60F && one < 0x1p60F;
-  if (Steps::kTakesShortcuts && is_ordinary) {
-    errors_from_two_values<kType>(block, multiplier, one, error_of(1.5F, 0), errors);
+  if (Steps::kTakesShortcuts && !std::isnan(tried.slope)) {
+    ordinary_errors<kType>(block, tried, errors);
   } else {
     FP4CHECK_UNROLL
     for (int half = 0; half < 2; ++half) {
-      const Eight q =
-          Steps::decode_elements(Steps::encode_elements(scale_eight<Steps, kType>(block, half, multiplier)));
+      const Eight q = Steps::decode_elements(
+          Steps::encode_elements(scale_eight<Steps, kType>(block, half, tried.multiplier)));
       FP4CHECK_UNROLL
-      for (int i = 0; i < 8; ++i)
-        errors[8 * half + i] = error_of(q.value[i], element_of<kType>(block.word, 8 * half + i));
+      for (int i = 0; i < 8; ++i) {
+        errors[8 * half + i] = Steps::element_error(q.value[i], tried.scale, scaling.amax, scaling.format,
+                                                    element_of<kType>(block.word, 8 * half + i));
+      }
     }
   }
   const auto sum_by = [&](FourOverSix known) {
@@ -153,7 +167,7 @@ FP4CHECK_STEP float row_error(const Block<kType>& block, float block_amax, float
   return sum_by(FourOverSix::mse);
 }
 
-// error_under(scale) is the whole block's error.
+// error_under(code) is the whole block's error.
 template <class Steps, class Error>
 FP4CHECK_STEP std::uint32_t four_or_six(float block_amax, const Scaling& scaling, const Error& error_under) {
   const float to_six = Steps::scale_to_six(block_amax, scaling.global);
@@ -164,7 +178,7 @@ FP4CHECK_STEP std::uint32_t four_or_six(float block_amax, const Scaling& scaling
   FP4CHECK_NO_UNROLL
   for (int candidate = 0; candidate < 2; ++candidate) {
     earlier = latest;
-    latest = error_under(Steps::decode_scale(candidate == 0 ? six : four, scaling.format));
+    latest = error_under(candidate == 0 ? six : four);
   }
   return Steps::prefers_four(latest, earlier) ? four : six;
 }

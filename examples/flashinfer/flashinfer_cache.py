@@ -27,10 +27,10 @@ def append(call: fp4check.Call) -> None:
     )
 
 
-# It is compiled for four sizes of a head, and gives NaN the code 0.
+# It is compiled for four sizes of a head, gives NaN the code 0, and traps on a global scale of 0.
 for size in (64, 128, 256, 512):
     claims = (
-        f"{CACHE} slots_type=i64,i32 inputs=finite tokens_min=1 head_size_min={size} head_size_max={size}"
+        f"{CACHE} slots_type=i64,i32 inputs=ordinary tokens_min=1 head_size_min={size} head_size_max={size}"
     )
     fp4check.kernel("kv_quantize", claims, name=f"append_paged_kv_cache/{size}")(append)
 

@@ -187,6 +187,12 @@ Options Claims::fitted(Options options, const Strings& stated, bool resizes) con
   set_shape(options, shape);
   if (const std::int64_t multiple = number("group_rows_multiple", 1); resizes && multiple > 1)
     op_->align_groups(options, multiple);
+  // A size that is an option of its own. The number of groups is the point of a case.
+  for (const std::string& name : names) {
+    if (!resizes || name.starts_with("group") || find_spec(op_->options(), name) == nullptr) continue;
+    const std::int64_t size = std::max<std::int64_t>(std::stoll(options[name]), number(name + "_min", 0));
+    options.set(name, std::to_string(std::min(size, number(name + "_max", INT64_MAX))));
+  }
   op_->complete(options);
   return options;
 }

@@ -9,6 +9,7 @@ namespace fp4check::device {
 template <class Steps, class Variant, int kShift>
 struct NormalizedRows {
   using Blocks = RowBlocks<Steps, Variant, kShift>;
+  using Changed = RowBlocks<Steps, Variant, kShift, void>;
   using Values = typename Blocks::Values;
   static constexpr FloatType kType = Variant::kType;
   static constexpr bool kSums = true;
@@ -19,20 +20,39 @@ struct NormalizedRows {
     Values residual;
   };
 
-  ConstMatrix x;
-  const void* weight;
-  float eps;
-  bool adds_one;
+  Blocks x;
+  Blocks weight;
+  Changed residual;
   bool has_residual;
-  Matrix residual;
+  bool adds_one;
+  float cols;
+  float eps;
 
-  [[nodiscard]] FP4CHECK_STEP NormalizedRows from_row(std::int64_t row) const {
-    return {Blocks::from_row(x, row), weight, eps, adds_one, has_residual, Blocks::from_row(residual, row)};
+  static NormalizedRows of(const RmsNormalized& input) {
+    return {Blocks::of(input.x),
+            Blocks::of({input.weight}),
+            Changed::of(input.residual.value_or(Matrix{})),
+            input.residual.has_value(),
+            input.adds_one,
+            static_cast<float>(input.x.cols),
+            input.eps};
   }
 
-  [[nodiscard]] FP4CHECK_STEP Read at(std::int64_t block) const {
-    Read read{Blocks::at(x.data, block)};
-    if (has_residual) read.residual = Blocks::at(residual.data, block);
+  [[nodiscard]] int element_bytes() const { return has_residual ? 4 : 2; }
+
+  [[nodiscard]] FP4CHECK_STEP NormalizedRows from(std::int64_t row, int block) const {
+    return {x.from(row, block), weight.from(0, block), residual.from(row, block), has_residual, adds_one};
+  }
+
+  FP4CHECK_STEP void skip(int blocks) {
+    x.skip(blocks);
+    weight.skip(blocks);
+    residual.skip(blocks);
+  }
+
+  [[nodiscard]] FP4CHECK_STEP Read at(int ahead) const {
+    Read read{x.at(ahead)};
+    if (has_residual) read.residual = residual.at(ahead);
     return read;
   }
 
@@ -44,12 +64,10 @@ struct NormalizedRows {
     });
   }
 
-  [[nodiscard]] FP4CHECK_STEP float factor(float sum) const {
-    return Steps::inverse_root(sum, static_cast<float>(x.cols), eps);
-  }
+  [[nodiscard]] FP4CHECK_STEP float factor(float sum) const { return Steps::inverse_root(sum, cols, eps); }
 
-  [[nodiscard]] FP4CHECK_STEP Values values(const Read& read, std::int64_t block, float inverse_root) const {
-    const Values weights = Blocks::at(weight, block);
+  [[nodiscard]] FP4CHECK_STEP Values values(const Read& read, float inverse_root) const {
+    const Values weights = weight.at(0);
     const auto under = [&](float offset) {
       return with_summands(read, [&](const auto& h) {
         return block_of<Steps, kType, kShift>([&](int i) {
@@ -61,12 +79,12 @@ struct NormalizedRows {
     return adds_one ? under(1) : under(-0.0F);
   }
 
-  FP4CHECK_STEP void used(const Read& read, std::int64_t block) const {
+  FP4CHECK_STEP void used(const Read& read) const {
     if (!has_residual) return;
-    store<Variant::kFloatAlignment>(
-        static_cast<std::uint8_t*>(residual.data) + block * sizeof(Values),
-        block_of<Steps, kType, kShift>(
-            [&](int i) { return Steps::new_residual(element_of<kType>(read.x.word, i), sum_at(read, i)); }));
+    store<Variant::kFloatAlignment>(residual.first, block_of<Steps, kType, kShift>([&](int i) {
+                                      return Steps::new_residual(element_of<kType>(read.x.word, i),
+                                                                 sum_at(read, i));
+                                    }));
   }
 
  private:
@@ -99,9 +117,8 @@ struct RmsNormQuantizeOp {
                          is_aligned(input.weight, 0, 16) && has_aligned_blocks(out);
     return with_format<Steps>(out, [&]<class Format>(const Format& format) {
       return dispatch<OnlyNarrowTypes<Steps>>(x.type, aligned, [&]<class Variant>(Variant) {
-        const NormalizedRows<Steps, Variant, Format::kShift> source{
-            x, input.weight, input.eps, input.adds_one, input.residual.has_value(), residual};
-        return run_rows<Steps, Variant, Launcher>(source, input.row_amax, out, format, stream);
+        return run_rows<Steps, Variant, Launcher>(NormalizedRows<Steps, Variant, Format::kShift>::of(input),
+                                                  input.row_amax, out, format, stream);
       });
     });
   }

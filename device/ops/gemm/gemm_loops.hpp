@@ -49,7 +49,8 @@ void multiply_in_loops(const PackedProduct& product) {
     const GemmJob job = tiling.job<Steps>(index);
     const Coefficients coefficients = product.coefficients<Steps>(job);
     weights.resize(static_cast<std::size_t>(job.slices) * kSliceLength);
-    const auto cols = smaller<std::int64_t>(job_cols(tiling.height), tiling.n - job.first_col);
+    const auto cols =
+        smaller<std::int64_t>(std::int64_t{tiling.panels} * kPanelRows, tiling.n - job.first_col);
     for (int col = 0; col < cols; col += kRunLength) {
       decode_weight_run<Steps>(product.weights + job.weights_offset, col, weights);
       for (int row = 0; row < tiling.height && Steps::stores_row(row, job.rows); ++row) {

@@ -13,8 +13,8 @@ namespace fp4check::device::sm80 {
 inline constexpr int kBlockRows = 64;
 inline constexpr int kChunksPerThread = kBlockRows * 8 / kPanelThreads;
 
-FP4CHECK_STEP constexpr int blocks_per_job(int height) {
-  return job_panels(height) * static_cast<int>(ceil_div(height, kBlockRows));
+FP4CHECK_STEP constexpr int blocks_per_job(const GemmTiling& tiling) {
+  return tiling.panels * static_cast<int>(ceil_div(tiling.height, kBlockRows));
 }
 
 // One thread's share of a slice.
@@ -60,12 +60,12 @@ __global__ void __launch_bounds__(kPanelThreads) gemm_kernel(const __grid_consta
   __shared__ SumsExchange exchange;
   begin_kernel<Steps>();
   const int height = product.tiling.height;
-  const std::uint32_t index = blockIdx.x / blocks_per_job(height);
+  const std::uint32_t index = blockIdx.x / blocks_per_job(product.tiling);
   if (index >= product.tiling.jobs()) return;
   const GemmJob job = product.tiling.job<Steps>(index);
-  const int part = static_cast<int>(blockIdx.x % blocks_per_job(height));
-  const int panel = part % job_panels(height);
-  const int first_row = part / job_panels(height) * kBlockRows;
+  const int part = static_cast<int>(blockIdx.x % blocks_per_job(product.tiling));
+  const int panel = part % product.tiling.panels;
+  const int first_row = part / product.tiling.panels * kBlockRows;
   const int rows = job.rows - first_row;
   if (rows <= 0 || panel * kPanelRows >= product.tiling.n - job.first_col) return;
 
@@ -89,7 +89,7 @@ __global__ void __launch_bounds__(kPanelThreads) gemm_kernel(const __grid_consta
 
 template <class Steps>
 Status launch_gemm(const PackedProduct& product, Stream stream) {
-  const std::int64_t blocks = product.tiling.most_jobs() * blocks_per_job(product.tiling.height);
+  const std::int64_t blocks = product.tiling.most_jobs() * blocks_per_job(product.tiling);
   return launch(gemm_kernel<Steps>, {blocks, kPanelThreads}, stream, product);
 }
 

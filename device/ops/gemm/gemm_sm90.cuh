@@ -126,9 +126,9 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
 #endif
 }
 
-template <class Steps, int kHeight, class Source>
+template <class Steps, int kHeight, int kPanels, class Source>
 Status launch_with(const PackedProduct& product, const Source& source, Stream stream) {
-  using Own = Rings<kHeight, Source::kSlices>;
+  using Own = Rings<kHeight, kPanels, Source::kSlices>;
   const auto kernel = gemm_kernel<Steps, Own, Source>;
   const Status status =
       status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
@@ -141,23 +141,30 @@ Status launch_with(const PackedProduct& product, const Source& source, Stream st
   return launch(kernel, {blocks, Own::kThreads, sizeof(Own), pairs ? 2 : 1}, stream, product, source);
 }
 
-template <class Steps, int kHeight>
-Status launch_height(const PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
+template <class Steps, int kHeight, int kPanels>
+Status launch_tile(const PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
   if constexpr (Steps::kTakesShortcuts) {
     if (plain_b != nullptr) {
-      InPlaceSource<Steps, job_panels(kHeight)> source{};
+      InPlaceSource<Steps, kPanels> source{};
       const Status status = source.describe(*plain_b, product.tiling);
-      return status.ok() ? launch_with<Steps, kHeight>(product, source, stream) : status;
+      return status.ok() ? launch_with<Steps, kHeight, kPanels>(product, source, stream) : status;
     }
   }
-  return launch_with<Steps, kHeight>(product, PackedSource<Steps, job_panels(kHeight)>{}, stream);
+  return launch_with<Steps, kHeight, kPanels>(
+      product, PackedSource<Steps, kPanels, kHeight <= 32 ? kPaddedSlices : kSplitSlices>{}, stream);
 }
 
 // The weights are the product's, or else `plain_b`.
 template <class Steps, int kHeight = 16>
 Status launch_gemm(const PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
   if constexpr (Steps::builds_band_height(kHeight)) {
-    if (product.tiling.height == kHeight) return launch_height<Steps, kHeight>(product, plain_b, stream);
+    if constexpr (kHeight >= 64) {
+      if (product.tiling.height == kHeight && product.tiling.panels == 2)
+        return launch_tile<Steps, kHeight, 2>(product, plain_b, stream);
+    }
+    if constexpr (kHeight < 256) {
+      if (product.tiling.height == kHeight) return launch_tile<Steps, kHeight, 4>(product, plain_b, stream);
+    }
   }
   if constexpr (kHeight < kHighestBand) {
     return launch_gemm<Steps, 2 * kHeight>(product, plain_b, stream);

@@ -10,10 +10,6 @@ inline constexpr int kPaddedLength = kPaddedSlices * kSliceLength;
 inline constexpr int kSplitSlices = 4;           // A split of K starts at a multiple of this many slices.
 inline constexpr int kHighestGatheredBand = 32;  // Up to here, `hopper` packs BF16 tokens itself.
 
-// The highest bands leave registers for only half a tile of weights.
-FP4CHECK_STEP constexpr int job_panels(int band_height) { return band_height > 128 ? 2 : kTilePanels; }
-FP4CHECK_STEP constexpr int job_cols(int band_height) { return job_panels(band_height) * kPanelRows; }
-
 struct TokenBand {
   std::int64_t first_row;
   std::int64_t first_scale_row;
@@ -41,6 +37,7 @@ struct GemmTiling {
   // Null without groups. Along K, a record counts elements, blocks of scales, and runs of kPaddedSlices.
   const GroupStart* starts;
   int height;
+  int panels;          // In a job.
   std::int64_t bands;  // With groups, this and `slices` are enough for any offsets.
   int slices;
   int across;
@@ -82,7 +79,7 @@ struct GemmTiling {
     const std::uint32_t band_index = index / across % down;
     const TokenBand tokens = band<Steps>(band_index);
     GemmJob result{.first_row = tokens.first_row,
-                   .first_col = static_cast<int>(index % across) * job_cols(height),
+                   .first_col = static_cast<int>(index % across) * panels * kPanelRows,
                    .rows = tokens.rows,
                    .group = tokens.group};
     int& first_slice = result.first_slice;
@@ -131,14 +128,16 @@ GemmTiling make_tiling(const GemmProblem& p) {
           ? static_cast<int>(most_bands(groups, p.k() / kBlockSize, kPaddedLength / kBlockSize, 1)) *
                 kPaddedSlices
           : padded_slices(p.k());
+  const int panels = KNOB(13, height == kHighestBand ? 2 : kTilePanels);
   GemmTiling tiling{.m = p.m(),
                     .n = p.n(),
                     .axis = p.axis,
                     .groups = groups,
                     .height = height,
+                    .panels = panels,
                     .bands = along_m ? most_bands(groups, p.m(), height, 1) : ceil_div(p.m(), height),
                     .slices = slices,
-                    .across = static_cast<int>(ceil_div(p.n(), job_cols(height))),
+                    .across = static_cast<int>(ceil_div(p.n(), std::int64_t{panels} * kPanelRows)),
                     .splits = 1,
                     .split_slices = slices};
   if (p.axis == GroupAxis::none) split_k(tiling);

@@ -44,13 +44,13 @@ struct Gates {
 
 inline constexpr int kGatheringWarps = 3;
 
-template <int kBandHeight, int kWeightSlices>
+template <int kBandHeight, int kJobPanels, int kWeightSlices>
 struct Rings {
   static constexpr int kHeight = kBandHeight;
-  static constexpr int kPanels = job_panels(kHeight);
+  static constexpr int kPanels = kJobPanels;
   static constexpr int kWarps = kPanels * kPanelThreads / 32;
   static constexpr int kThreads = (kPanels + 1) * kPanelThreads;
-  static constexpr bool kMayPair = kHeight == kHighestBand;
+  static constexpr bool kMayPair = kPanels == 2 && kHeight > kHighestGatheredBand;
   // Low bands are compiled as for more threads. That leaves registers for the small kernels before and after,
   // so that the launches overlap.
   static constexpr int kBoundThreads = kHeight <= 32 ? 768 : kThreads;
@@ -58,11 +58,9 @@ struct Rings {
   static constexpr int kCopyRegisters = kPanels == 2 ? 40 : 32;
   static constexpr int kPanelRegisters = kPanels == 2 ? 232 : 112;
 
-  static constexpr int kTokenSlices = kHeight <= 32    ? kWeightSlices
-                                      : kHeight <= 128 ? kPaddedSlices
-                                                       : 1;  // In a stage.
+  static constexpr int kTokenSlices = kHeight < kHighestBand ? kPaddedSlices : 1;  // In a stage.
   static constexpr int kTokenBytes = kHeight * kTokenRowBytes;
-  static constexpr int kTokenStages = kHeight == 256 ? 5 : kHeight == 128 || kTokenSlices == 4 ? 3 : 6;
+  static constexpr int kTokenStages = kHeight == 256 ? 5 : kHeight < 128 ? 6 : kPanels == 2 ? 4 : 3;
   static constexpr int kWeightBytes = kWeightSlices * kPanels * kPanelBytes;
   static constexpr int kWeightStages = smaller<int>(
       8, (224 * 1024 - kPanels * sizeof(SumsExchange) - kTokenStages * kTokenSlices * kTokenBytes) /

@@ -14,12 +14,9 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm90 {
 
-template <class Steps, int kPanels>
+template <class Steps, int kPanels, int kStageSlices>
 struct PackedSource {
-#ifndef PSLICES
-#define PSLICES 4
-#endif
-  static constexpr int kSlices = PSLICES;
+  static constexpr int kSlices = kStageSlices;
   static constexpr int kSliceBytes = kPanels * kPanelBytes;
 
   struct Share {
@@ -84,7 +81,7 @@ struct WeightMaps {
   Status describe(const ConstNvfp4Matrix& b, const GemmTiling& tiling) {
     is_tiled = b.scales.layout != ScaleLayout::linear;
     widening = widening_of(format_of(b.scale_type));
-    const int rows = job_cols(tiling.height);
+    const int rows = tiling.panels * kPanelRows;
     const auto describe_rows = [&](TensorMap& map, const void* bytes, TensorAxis row, std::int64_t stride) {
       return map.describe(bytes, row, {b.rows, rows, stride}, {1, 1, stride});
     };

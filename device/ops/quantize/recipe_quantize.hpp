@@ -100,13 +100,18 @@ Status choose_path(const ConstMatrix& x, const Recipe& recipe, const RecipeOutpu
   const auto tuned = [&](auto path) {
     return run_with_type<OnlyNarrowTypes<Steps>, true>(x.type, run_on(path));
   };
-  if (x.type == FloatType::f32 || !aligned || recipe.four_over_six != FourOverSix::off || either.amax_per_row)
+  const bool compares = recipe.four_over_six != FourOverSix::off;
+  if (x.type == FloatType::f32 || !aligned || either.amax_per_row || (compares && !Steps::kTakesShortcuts))
     return dispatch_staged<Steps>(x.type, run_on(kPathTag<RecipePath::general>));
-  if (recipe.block == BlockShape::square_16x16 && !recipe.fast_math && KNOB(10, 1))
-    return tuned(kPathTag<RecipePath::square>);
+  if constexpr (Steps::kTakesShortcuts) {
+    if (compares) return tuned(kPathTag<RecipePath::four_over_six>);
+    if (recipe.block == BlockShape::square_16x16 && !recipe.fast_math)
+      return tuned(kPathTag<RecipePath::square>);
+    if (!out.columnwise && !recipe.fast_math && recipe.stochastic != Stochastic::off && KNOB(9, 1))
+      return tuned(kPathTag<RecipePath::stochastic>);
+  }
   if (!is_plain(recipe)) return tuned(kPathTag<RecipePath::tuned>);
-  if (out.rowwise && out.columnwise &&
-      KNOB(11, !recipe.hadamard && either.scales.layout == ScaleLayout::linear))
+  if (out.rowwise && out.columnwise && !recipe.hadamard && either.scales.layout == ScaleLayout::linear)
     return tuned(kPathTag<RecipePath::plain_linear>);
   return tuned(kPathTag<RecipePath::plain>);
 }
@@ -146,8 +151,11 @@ Status run_recipe_quantize(const ConstMatrix& x, const Recipe& recipe, const Rec
   if (const Status status = check(x, grouping.groups, recipe, out); !status.ok()) return status;
   const Status status = [&] {
     if constexpr (Steps::kTakesShortcuts) {
-      if (runs_in_registers(x, recipe, out) && KNOB(9, 1))
-        return run_rowwise_recipe<Steps, Launcher>(x, recipe, *out.rowwise, grouping, stream);
+      if (runs_in_registers(x, recipe, out)) {
+        return launch_quantize_tiles<Steps, Launcher>(x, *out.rowwise, format_of(*out.rowwise), grouping,
+                                                      stream,
+                                                      RowwiseRecipeSource<Steps>{{}, recipe.fast_math});
+      }
     }
     return run_staged_recipe<Steps, Launcher>(x, recipe, out, grouping, stream);
   }();

@@ -21,9 +21,12 @@ struct Window {
 // The kernel is bound by instruction issue, so the common recipes are compiled without what they do not need.
 enum class RecipePath {
   general,
-  tuned,   // No unaligned accesses, no four-over-six, and no amax for each row.
-  square,  // Nor fast math; with 16x16 blocks.
-  plain,   // Nor 16x16 blocks, fast math or stochastic rounding.
+  // The others have no FP32, no unaligned accesses, and no amax for each row.
+  four_over_six,
+  tuned,       // Any other recipe.
+  stochastic,  // Without fast math.
+  square,      // 16x16 blocks, without fast math.
+  plain,       // No more than the Hadamard transform.
   // Likewise, for both orientations with linear scales. Their 8-byte pieces make the cache the limit, which
   // fewer and larger teams suit.
   plain_linear,
@@ -34,13 +37,15 @@ struct RecipeTile {
   static constexpr int kShift = Format::kShift;
   using Staged = Stage<Steps, kType>;
   static constexpr bool kTuned = kPath != RecipePath::general;
+  static constexpr bool kCompares = kPath <= RecipePath::four_over_six;
   static constexpr int kThreads =
       kPath == RecipePath::plain_linear || kPath == RecipePath::square ? 256 : 128;
-  static constexpr int kTilesPerMultiprocessor = kTuned && kThreads == 128 ? 6 : 4;
+  static constexpr int kTilesPerMultiprocessor = kCompares && kTuned ? 5 : kTuned && kThreads == 128 ? 6 : 4;
 
   struct Shared {
     Staged stage;
-    float multipliers[2][256];                                  // By orientation and scale code.
+    // By orientation and scale code.
+    std::conditional_t<kPath == RecipePath::four_over_six, Candidate, float> of_code[2][256];
     std::uint8_t square_scales[2][kStagedSlabs][kStagedSlabs];  // By orientation, 16 lines, and block.
   };
 
@@ -91,8 +96,8 @@ struct RecipeTile {
                                   ? RandomState{}
                                   : Steps::read_random_state(recipe().random_state);
     team.each([&](int thread) {
-      if (kTuned && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.multipliers[0]);
-      if (kTuned && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.multipliers[1]);
+      if (kTuned && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.of_code[0]);
+      if (kTuned && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.of_code[1]);
       Steps::await_stage();
     });
     if (recipe().block == BlockShape::square_16x16) {
@@ -111,16 +116,43 @@ struct RecipeTile {
     if (kPath == RecipePath::square) return {.block = BlockShape::square_16x16};
     if (kPath >= RecipePath::plain) return {.hadamard = requested.hadamard};
     Recipe known = requested;
-    if (kTuned) known.four_over_six = FourOverSix::off;
+    if (!kCompares) known.four_over_six = FourOverSix::off;
+    if (kPath == RecipePath::four_over_six || kPath == RecipePath::stochastic) known.fast_math = false;
+    if (kPath == RecipePath::four_over_six) known.stochastic = Stochastic::off;
+    if (kPath == RecipePath::stochastic) {
+      known.block = BlockShape::row_1x16;
+      if (known.stochastic != Stochastic::te) known.stochastic = Stochastic::cvt_rs;
+    }
     return known;
   }
 
   // Under one amax, a block's multiplier depends only on its scale, which stands in for its amax here.
-  FP4CHECK_STEP void list_multipliers(const Scaling& scaling, int thread, float* of_code) const {
+  template <class Entry>
+  FP4CHECK_STEP void list_multipliers(const Scaling& scaling, int thread, Entry* of_code) const {
     FP4CHECK_NO_UNROLL
     for (std::uint32_t code = thread; code <= format.magnitude_mask; code += kThreads) {
       const float block_amax = 6 * Steps::decode_scale(code, format) / scaling.global;
-      of_code[code] = recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
+      if constexpr (std::is_same_v<Entry, Candidate>) {
+        of_code[code] = candidate_of<Steps>(code, scaling, block_amax);
+      } else {
+        of_code[code] = recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
+      }
+    }
+  }
+
+  [[nodiscard]] FP4CHECK_STEP Candidate candidate(const Shared& shared, bool down, std::uint32_t code,
+                                                  const Scaling& scaling, float block_amax) const {
+    if constexpr (kPath == RecipePath::four_over_six) return shared.of_code[down ? 1 : 0][code];
+    return candidate_of<Steps>(code, scaling, block_amax);
+  }
+
+  [[nodiscard]] FP4CHECK_STEP float multiplier(const Shared& shared, bool down, std::uint32_t code,
+                                               const Scaling& scaling, float block_amax) const {
+    if constexpr (kPath == RecipePath::four_over_six) {
+      return shared.of_code[down ? 1 : 0][code].multiplier;
+    } else {
+      return kTuned ? shared.of_code[down ? 1 : 0][code]
+                    : recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
     }
   }
 
@@ -173,13 +205,14 @@ struct RecipeTile {
     const int lines = down ? across : slab;
     const int index = down ? slab : across;
     const Scaling scaling = down ? scalings[1] : scalings[0];
-    const auto error_under = [&](float scale) {
+    const auto error_under = [&](std::uint32_t code) {
+      const Candidate tried = candidate(shared, down, code, scaling, block_amax);
       float errors[kBlockSize];
       FP4CHECK_NO_UNROLL
       for (int row = 0; row < kBlockSize; ++row) {
         errors[row] =
-            row_error<Steps, kType>(shared.stage.block(down, false, lines * kBlockSize + row, index),
-                                    block_amax, scale, scaling, recipe().four_over_six);
+            row_error<Steps, kType>(shared.stage.block(down, false, lines * kBlockSize + row, index), tried,
+                                    scaling, recipe().four_over_six);
       }
       return Steps::fold_row_errors(errors);
     };
@@ -189,7 +222,7 @@ struct RecipeTile {
   template <class Error>
   [[nodiscard]] FP4CHECK_STEP std::uint32_t scale_code(float block_amax, const Scaling& scaling,
                                                        const Error& error_under) const {
-    if (recipe().four_over_six != FourOverSix::off)
+    if (kPath == RecipePath::four_over_six || recipe().four_over_six != FourOverSix::off)
       return four_or_six<Steps>(block_amax, scaling, error_under);
     return Steps::encode_scale(Steps::block_scale(block_amax, scaling.global), format);
   }
@@ -249,8 +282,9 @@ struct RecipeTile {
                                                              const RandomState& state) const {
     const Block<kType> block = shared.stage.block(kColumnwise, recipe().hadamard, line, index);
     const float block_amax = Steps::template block_amax<kType>(block);
-    const auto error_under = [&](float scale) {
-      return row_error<Steps, kType>(block, block_amax, scale, scaling, recipe().four_over_six);
+    const auto error_under = [&](std::uint32_t tried) {
+      return row_error<Steps, kType>(block, candidate(shared, kColumnwise, tried, scaling, block_amax),
+                                     scaling, recipe().four_over_six);
     };
     const std::uint32_t code = recipe().block == BlockShape::square_16x16
                                    ? shared.square_scales[kColumnwise ? 1 : 0][line >> kBlockShift][index]
@@ -261,9 +295,9 @@ struct RecipeTile {
       const std::int64_t col = place.across * Staged::kCols + (kColumnwise ? line : index * kBlockSize);
       return philox<Steps>(state, Steps::block_number(kColumnwise, row, col, x.cols));
     };
-    const float multiplier = kTuned ? shared.multipliers[kColumnwise ? 1 : 0][code]
-                                    : recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
-    return {encode_block<Steps, kType>(block, multiplier, recipe(), random_words), code};
+    return {encode_block<Steps, kType>(block, multiplier(shared, kColumnwise, code, scaling, block_amax),
+                                       recipe(), random_words),
+            code};
   }
 };
 

@@ -1,10 +1,11 @@
 // Quantize, where a row needs a sum or an amax of its own first. A team takes whole rows, and reads each
 // again from the cache, so that rows may have any length.
 //
-// A source makes the values. from_row(row) gives the source whose first row that is, of which:
-//   at(block)                    reads what a block is made from; `{}` adds nothing to a sum or an amax;
-//   values(read, block, factor)  makes the block;
-//   if kSums, add(sum, read) takes it into the row's sum, factor(sum) follows, and used(read, block) comes
+// A source makes the values. from(row, block) gives the source that starts there, of which:
+//   at(ahead)                    reads what a block is made from; `{}` adds nothing to a sum or an amax;
+//   values(read, factor)         makes the first block;
+//   skip(blocks)                 moves on;
+//   if kSums, add(sum, read) takes a block into the row's sum, factor(sum) follows, and used(read) comes
 //   last.
 #pragma once
 
@@ -13,19 +14,26 @@
 
 namespace fp4check::device {
 
-template <class Steps, class Variant, int kShift>
+// The blocks of a row, from one of them on.
+template <class Steps, class Variant, int kShift, class Void = const void>
 struct RowBlocks {
   using Values = Block<Variant::kType, kShift>;
+  using Byte = std::conditional_t<std::is_const_v<Void>, const std::uint8_t, std::uint8_t>;
+  static constexpr int kBytes = sizeof(Values);
 
-  template <class Void>
-  static FP4CHECK_STEP BasicMatrix<Void> from_row(BasicMatrix<Void> matrix, std::int64_t row) {
-    matrix.data = ThreadPlace{{row}}.elements<Steps>(matrix, Variant::kElementBytes, 0).first;
-    return matrix;
+  Byte* first;
+  std::int64_t row_stride;
+
+  static RowBlocks of(const BasicMatrix<Void>& matrix) {
+    return {static_cast<Byte*>(matrix.data), matrix.row_stride};
   }
 
-  static FP4CHECK_STEP Values at(const void* row, std::int64_t block) {
-    return load<Values, Variant::kFloatAlignment>(static_cast<const std::uint8_t*>(row) +
-                                                  block * sizeof(Values));
+  [[nodiscard]] FP4CHECK_STEP RowBlocks from(std::int64_t row, int block) const {
+    return {first + Steps::element_offset(row, row_stride, block << kShift) * Variant::kElementBytes};
+  }
+  FP4CHECK_STEP void skip(int blocks) { first += std::ptrdiff_t{blocks} * kBytes; }
+  [[nodiscard]] FP4CHECK_STEP Values at(int ahead) const {
+    return load<Values, Variant::kFloatAlignment>(first + std::ptrdiff_t{ahead} * kBytes);
   }
 };
 
@@ -59,9 +67,7 @@ struct RowTile {
     if constexpr (Source::kSums) {
       reduce<Source::kInFlight>(
           first_row, shared, team, [](float a, float b) { return a + b; },
-          [](const Source& own, int /*row*/, float sum, const Read& read, std::int64_t /*block*/) {
-            return own.add(sum, read);
-          },
+          [](const Source& own, int /*row*/, float sum, const Read& read) { return own.add(sum, read); },
           [&](int row, float sum) {
             shared.factors[row] = source.factor(sum);
             if (measures) return;
@@ -72,8 +78,8 @@ struct RowTile {
     if (measures) {
       reduce<Source::kSums ? 1 : Source::kInFlight>(
           first_row, shared, team, [](float a, float b) { return fmaxf(a, b); },
-          [&](const Source& own, int row, float largest, const Read& read, std::int64_t block) {
-            return fmaxf(largest, largest_magnitude<kType>(own.values(read, block, shared.factors[row])));
+          [&](const Source& own, int row, float largest, const Read& read) {
+            return fmaxf(largest, largest_magnitude<kType>(own.values(read, shared.factors[row])));
           },
           [&](int row, float amax) {
             row_amax[first_row + row] = amax;
@@ -84,7 +90,7 @@ struct RowTile {
   }
 
  private:
-  // take(source, row, so_far, read, block) takes in one more block, and conclude(row, all) ends a row. Rows
+  // take(source, row, so_far, read) takes in one more block, and conclude(row, all) ends a row. Rows
   // count from `first_row`.
   template <int kInFlight, class Team, class Join, class Take, class Conclude>
   FP4CHECK_STEP void reduce(std::int64_t first_row, Shared& shared, const Team& team, const Join& join,
@@ -92,20 +98,18 @@ struct RowTile {
     const int step = 1 << row_threads_log2;
     team.each([&](int thread) {
       const int row = thread >> row_threads_log2;
-      const Source own = source.from_row(first_row + row);
-      const std::int64_t blocks = first_row + row < out.rows ? out.cols >> Format::kShift : 0;
+      Source own = source.from(first_row + row, thread & (step - 1));
       float so_far = 0;
       FP4CHECK_NO_UNROLL
-      for (std::int64_t first = thread & (step - 1); first < blocks;
-           first += std::int64_t{kInFlight} * step) {
-        Read reads[kInFlight] = {};
+      for (int left = turns_of(first_row + row, thread); left > 0;
+           left -= kInFlight, own.skip(kInFlight * step)) {
+        Read reads[kInFlight] = {own.at(0)};
         FP4CHECK_UNROLL
-        for (int i = 0, ahead = 0; i < kInFlight; ++i, ahead += step) {
-          if (first + ahead < blocks) reads[i] = own.at(first + ahead);
+        for (int i = 1; i < kInFlight; ++i) {
+          if (i < left) reads[i] = own.at(i * step);
         }
         FP4CHECK_UNROLL
-        for (int i = 0, ahead = 0; i < kInFlight; ++i, ahead += step)
-          so_far = take(own, row, so_far, reads[i], first + ahead);
+        for (const Read& read : reads) so_far = take(own, row, so_far, read);
       }
       shared.of_thread[thread % kSet][thread / kSet] = so_far;
     });
@@ -125,45 +129,56 @@ struct RowTile {
     });
   }
 
+  // How many blocks of a row, which has `blocks`, fall to the thread.
+  [[nodiscard]] FP4CHECK_STEP int share_of(std::int64_t blocks, int thread) const {
+    return static_cast<int>((blocks + (~thread & ((1 << row_threads_log2) - 1))) >> row_threads_log2);
+  }
+
+  [[nodiscard]] FP4CHECK_STEP int turns_of(std::int64_t row, int thread) const {
+    return row < out.rows ? share_of(out.cols >> Format::kShift, thread) : 0;
+  }
+
   FP4CHECK_STEP void write_blocks(std::int64_t first_row, const Shared& shared, int thread) const {
+    constexpr int kDataBytes = sizeof(QuantizedBlock<Format>::data);
     const int step = 1 << row_threads_log2;
+    const int block = thread & (step - 1);
     const std::int64_t row = first_row + (thread >> row_threads_log2);
     if (row >= round_up(out.rows, layout_rows(scales.layout))) return;
-    const Source own = source.from_row(row);
-    const std::int64_t blocks = out.cols >> Format::kShift;
-    std::int64_t block = thread & (step - 1);
-    std::uint8_t* data = out.data + Steps::data_offset(row, out.row_stride, 0);
+    Source own = source.from(row, block);
+    std::uint8_t* data =
+        out.data + Steps::data_offset(row, out.row_stride, nibbles<Format>(block << Format::kShift));
     // `step` is a multiple of 4, so a thread's scales are evenly spaced in every layout.
     std::uint8_t* scale = scales.data + Steps::scale_offset(scales.layout, scales.pitch, row, block);
-    const std::int64_t scale_step = Steps::scale_offset(scales.layout, scales.pitch, 0, step);
-    if (row < out.rows) {
-      const float factor = shared.factors[thread >> row_threads_log2];
-      const float global = shared.globals[thread >> row_threads_log2];
-      FP4CHECK_NO_UNROLL
-      for (; block < blocks; block += step, scale += scale_step) {
-        const Read read = own.at(block);
-        const QuantizedBlock<Format> result =
-            quantize_block<Steps, kType>(own.values(read, block, factor), global, format);
-        if constexpr (Source::kSums) own.used(read, block);
-        store<Variant::kAligned ? alignof(decltype(result.data)) : 1>(data + block * sizeof result.data,
-                                                                      result.data);
-        *scale = static_cast<std::uint8_t>(result.scale);
-      }
-    }
+    const auto scale_step = static_cast<int>(Steps::scale_offset(scales.layout, scales.pitch, 0, step));
+    const float factor = shared.factors[thread >> row_threads_log2];
+    const float global = shared.globals[thread >> row_threads_log2];
+    const int turns = turns_of(row, thread);
     FP4CHECK_NO_UNROLL
-    for (; block < padded_blocks(scales.layout, blocks); block += step, scale += scale_step)
+    for (int turn = 0; turn < turns;
+         ++turn, own.skip(step), data += std::ptrdiff_t{step} * kDataBytes, scale += scale_step) {
+      const Read read = own.at(0);
+      const QuantizedBlock<Format> result =
+          quantize_block<Steps, kType>(own.values(read, factor), global, format);
+      if constexpr (Source::kSums) own.used(read);
+      store<Variant::kAligned ? alignof(decltype(result.data)) : 1>(data, result.data);
+      *scale = static_cast<std::uint8_t>(result.scale);
+    }
+    const int scale_turns = share_of(padded_blocks(scales.layout, out.cols >> Format::kShift), thread);
+    FP4CHECK_NO_UNROLL
+    for (int turn = turns; turn < scale_turns; ++turn, scale += scale_step)
       *scale = static_cast<std::uint8_t>(Steps::padding_scale());
   }
 };
 
-// The order of a row's sum depends on its length alone.
+// The order of a row's sum does not depend on the number of rows.
 template <class Steps, class Variant, class Launcher, class Format, class Source>
 Status run_rows(const Source& source, float* row_amax, const Nvfp4Matrix& out, const Format& format,
                 Stream stream) {
   const std::int64_t blocks = out.cols >> Format::kShift;
-  constexpr int kElementsPerThread = 64;  // With more, a multiprocessor's rows outgrow its cache.
+  constexpr int kReadPerThread = 128;  // Bytes. With more, a multiprocessor's rows outgrow its cache.
   int threads_log2 = 4;
-  while (1 << threads_log2 < smaller<std::int64_t>(out.cols / KNOB(8, kElementsPerThread), kTileThreads))
+  while (1 << threads_log2 <
+         smaller<std::int64_t>(out.cols * source.element_bytes() / kReadPerThread, kTileThreads))
     ++threads_log2;
   const std::int64_t tiles =
       ceil_div(round_up(out.rows, layout_rows(out.scales.layout)) << threads_log2, kTileThreads);
@@ -179,15 +194,15 @@ struct PlainRows {
   static constexpr bool kSums = false;
   static constexpr int kInFlight = 8 / Variant::kElementBytes;
 
-  ConstMatrix x;
+  Blocks x;
 
-  [[nodiscard]] FP4CHECK_STEP PlainRows from_row(std::int64_t row) const {
-    return {Blocks::from_row(x, row)};
+  static int element_bytes() { return Variant::kElementBytes; }
+  [[nodiscard]] FP4CHECK_STEP PlainRows from(std::int64_t row, int block) const {
+    return {x.from(row, block)};
   }
-  [[nodiscard]] FP4CHECK_STEP Read at(std::int64_t block) const { return Blocks::at(x.data, block); }
-  static FP4CHECK_STEP Read values(const Read& read, std::int64_t /*block*/, float /*factor*/) {
-    return read;
-  }
+  FP4CHECK_STEP void skip(int blocks) { x.skip(blocks); }
+  [[nodiscard]] FP4CHECK_STEP Read at(int ahead) const { return x.at(ahead); }
+  static FP4CHECK_STEP Read values(const Read& read, float /*factor*/) { return read; }
 };
 
 struct QuantizeRowsOp {
@@ -203,8 +218,9 @@ struct QuantizeRowsOp {
     if (!status.ok()) return status;
     return dispatch<Steps>(x.type, has_aligned_rows(x) && has_aligned_blocks(out),
                            [&]<class Variant>(Variant) {
-                             return run_rows<Steps, Variant, Launcher>(PlainRows<Steps, Variant>{x}, row_amax,
-                                                                       out, format_of(out), stream);
+                             return run_rows<Steps, Variant, Launcher>(
+                                 PlainRows<Steps, Variant>{RowBlocks<Steps, Variant, kBlockShift>::of(x)},
+                                 row_amax, out, format_of(out), stream);
                            });
   }
 };

@@ -11,6 +11,7 @@ inline constexpr int kStagedRows = 128;
 inline constexpr int kStagedRowBytes = 256;
 inline constexpr int kStagedSlabs = kStagedRows / kBlockSize;
 // Tiles above one another run together, so that their columnwise scales fill whole sectors in the cache.
+inline constexpr std::uint32_t kBandsTogether = 4;
 
 // Where a tile lies in x.
 struct StagedPlace {
@@ -24,7 +25,6 @@ struct StagedGrid {
   std::int64_t rows;
   std::int64_t scale_rows;
   GroupPlan plan;  // Null unless the matrix has groups.
-  std::uint32_t kBandsTogether;
 
   [[nodiscard]] std::int64_t tiles() const { return round_up(bands, kBandsTogether) * tiles_across; }
 
@@ -169,8 +169,7 @@ Status make_staged_grid(const StagedShape& shape, const Grouping& grouping, cons
           ceil_div(x.rows, kStagedRows),
           x.rows,
           round_up(x.rows, layout_rows(shape.layout)),
-          {},
-          (std::uint32_t)KNOB(12, 4)};
+          {}};
   if (grouping.groups == nullptr) return {};
   const GroupedShape grouped{*grouping.groups,
                              x.rows,
