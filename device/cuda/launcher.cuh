@@ -10,15 +10,18 @@
 
 namespace fp4check::device {
 
-// Lets the next kernel start before this one's wait. That is for a kernel beside one of ours, which has
-// waited for all earlier work, or will.
+// A kernel that runs beside our GEMM lets the next one start at once, since the GEMM has waited for all
+// earlier work, or will. Its body waits for itself, once it knows its place.
 template <class Body>
-concept ReleasesEarly = Body::kReleasesEarly;
+concept WaitsLate = Body::kWaitsLate;
 
 template <class Steps, class Body>
 __global__ void __launch_bounds__(kTileThreads) tile_kernel(const __grid_constant__ Body body) {
-  if constexpr (ReleasesEarly<Body>) release_successor();
-  begin_kernel<Steps>();
+  if constexpr (WaitsLate<Body>) {
+    release_successor();
+  } else {
+    begin_kernel<Steps>();
+  }
   body(blockIdx.x, static_cast<int>(threadIdx.x));
 }
 
@@ -105,7 +108,7 @@ struct CudaLauncher {
   static bool reads_in_place(const ConstNvfp4Matrix& b) { return sm90::can_copy_in_place(b); }
 
   template <class KernelSteps>
-  Status multiply(GemmTactic tactic, const PackedProduct& product, const ConstNvfp4Matrix* plain_b) const {
+  Status multiply(GemmTactic tactic, PackedProduct& product, const ConstNvfp4Matrix* plain_b) const {
     return tactic == GemmTactic::hopper ? sm90::launch_gemm<KernelSteps>(product, plain_b, stream)
                                         : sm80::launch_gemm<KernelSteps>(product, stream);
   }

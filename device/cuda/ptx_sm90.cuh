@@ -69,8 +69,24 @@ __device__ __forceinline__ unsigned blocks_in_cluster() {
   return blocks;
 }
 
+__device__ __forceinline__ unsigned rank_in_cluster() {
+  unsigned rank = 0;
+  asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank));
+  return rank;
+}
+
 __device__ __forceinline__ void sync_cluster() {
   asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+// To the twin of `shared` in a block of the cluster.
+__device__ __forceinline__ void store_in_block(int rank, void* shared, float4 value) {
+  asm volatile(
+      "{ .reg .b32 twin;\n"
+      "mapa.shared::cluster.u32 twin, %0, %1;\n"
+      "st.shared::cluster.v4.f32 [twin], {%2, %3, %4, %5}; }" ::"r"(shared_address(shared)),
+      "r"(rank), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w)
+      : "memory");
 }
 
 enum class CachePolicy : std::uint64_t {};

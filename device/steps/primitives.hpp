@@ -25,6 +25,7 @@ namespace fp4check::device {
 
 #ifndef KNOB
 #define KNOB(i, v) (v)
+#define g_tile_(x)
 #endif
 inline constexpr int kTileThreads = 256;
 inline constexpr std::uint32_t kSignBit = 0x80000000;

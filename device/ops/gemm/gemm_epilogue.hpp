@@ -167,7 +167,7 @@ inline SplitSums take_split_sums(WorkspaceParts& parts, int splits, std::int64_t
 // A thread adds one run's splits in order of K, and finishes it.
 template <class Steps>
 struct FinishSumsTile {
-  static constexpr bool kReleasesEarly = true;
+  static constexpr bool kWaitsLate = true;
 
   SplitSums sums;
   Epilogue epilogue;
@@ -177,16 +177,24 @@ struct FinishSumsTile {
     const std::int64_t row = first / sums.pitch;
     const std::int64_t col = first - row * sums.pitch;
     if (row >= sums.rows) return;
+    constexpr int kInFlight = 4;
+    const float* first_split = sums.at(0, row, col);
+    Run partials[kInFlight] = {};
+    const auto load_from = [&](int split) {
+      FP4CHECK_UNROLL
+      for (int next = 0; next < kInFlight; ++next) {
+        if (split + next < sums.splits)
+          partials[next] = load<Run, 16>(first_split + (split + next) * sums.rows * sums.pitch);
+      }
+    };
+    Steps::wait_for_producer();
+    load_from(0);
     const Coefficients coefficients = epilogue.coefficients<Steps>(0);
-    Run run = sums.splits > 0 ? load<Run, 16>(sums.at(0, row, col)) : Run{};
-    constexpr int kInFlight = 3;
-    for (int split = 1; split < sums.splits; split += kInFlight) {
-      Run partials[kInFlight];
+    Run run = partials[0];
+    for (int split = 0; split < sums.splits; load_from(split += kInFlight)) {
       FP4CHECK_UNROLL
-      for (int next = 0; next < kInFlight; ++next)
-        partials[next] = load<Run, 16>(sums.at(smaller(split + next, sums.splits - 1), row, col));
-      FP4CHECK_UNROLL
-      for (int next = 0; next < kInFlight && split + next < sums.splits; ++next) {
+      for (int next = 0; next < kInFlight; ++next) {
+        if (split + next == 0 || split + next >= sums.splits) continue;
         FP4CHECK_UNROLL
         for (int i = 0; i < kRunLength; ++i)
           run.value[i] = Steps::add_split(run.value[i], partials[next].value[i]);
@@ -207,7 +215,7 @@ struct PackedProduct {
   GemmTiling tiling;
   SplitSums split_sums;  // Only if K is split.
   Epilogue epilogue;
-  int knob;
+
   const std::uint8_t* weights = nullptr;
   const std::uint8_t* tokens = nullptr;  // If null, `hopper` reads `plain_tokens`.
   ConstMatrix plain_tokens;
@@ -226,7 +234,8 @@ struct PackedProduct {
                              const Run& run) const {
     const std::int64_t first_col = std::int64_t{job.first_col} + col;
     if (!Steps::stores_row(row, job.rows) || first_col >= tiling.n) return;
-    if (tiling.splits > 1) return store<16>(split_sums.at(job.split, job.first_row + row, first_col), run);
+    if (tiling.leaves_splits())
+      return store<16>(split_sums.at(job.split, job.first_row + row, first_col), run);
     epilogue.finish<Steps>(given, job.first_row + row, first_col, run);
   }
 };

@@ -116,7 +116,7 @@ Status pack_weight_tiles(const ConstNvfp4Matrix& b, const GemmTiling& tiling, in
 // Rows past a band's last may stay unwritten: they reach only sums that are never stored.
 template <class Steps, bool kQuantized>
 struct PackTokensTile {
-  static constexpr bool kReleasesEarly = true;
+  static constexpr bool kWaitsLate = true;
   static constexpr int kRowsPerThread = 4;
   static constexpr int kRows = 16;
   static constexpr int kChunks = kTileThreads * kRowsPerThread / kRows;
@@ -137,6 +137,7 @@ struct PackTokensTile {
     const std::uint32_t band_index = tile / tiles_across() / tiles_down_a_band();
     const int first_row = static_cast<int>(tile / tiles_across() % tiles_down_a_band()) * kRows +
                           thread / kChunks * kRowsPerThread;
+    if (tiling.axis != GroupAxis::none) Steps::wait_for_producer();
     if (slice >= tiling.slices || band_index >= tiling.used_bands()) return;
     const TokenBand band = tiling.band<Steps>(band_index);
     if (first_row >= band.rows) return;
@@ -168,6 +169,7 @@ struct PackTokensTile {
                                                         band.first_scale_row + first_row, first_block)
                                   : 0),
         Steps::scale_offset(scales.layout, scales.pitch, 1, 0)};
+    Steps::wait_for_producer();
     FP4CHECK_UNROLL
     for (int turn = 0; turn < kRowsPerThread; ++turn) {
       const std::int64_t row = band.first_row + first_row + turn;

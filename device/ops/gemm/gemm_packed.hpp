@@ -31,6 +31,7 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
                        const Launcher& launcher) {
   GemmTiling tiling = make_tiling<Steps>(p);
   const PackedBuffers buffers = take_packed_buffers(parts, p, tiling);
+  g_tile_(tiling.height * 10000 + tiling.panels * 100 + tiling.splits);
   Status status;
   if (p.axis != GroupAxis::none) {
     tiling.starts = buffers.starts;
@@ -38,7 +39,7 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
                                     : find_ranges_of_k<Steps>(p, buffers.starts, launcher);
   }
   if (!status.ok() || tiling.most_jobs() == 0) return status;
-  PackedProduct product{tiling, buffers.split_sums, make_epilogue(p, d), KNOB(5, -1)};
+  PackedProduct product{tiling, buffers.split_sums, make_epilogue(p, d)};
   const bool may_read_in_place =
       Steps::kTakesShortcuts && tactic == GemmTactic::hopper && p.axis != GroupAxis::k;
   const ConstNvfp4Matrix* plain_b = nullptr;
@@ -61,7 +62,7 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
     if (!status.ok()) return status;
   }
   status = launcher.template multiply<Steps>(tactic, product, plain_b);
-  if (!status.ok() || tiling.splits == 1) return status;
+  if (!status.ok() || !product.tiling.leaves_splits()) return status;
   return finish_sums<Steps>(product.split_sums, product.epilogue, launcher);
 }
 

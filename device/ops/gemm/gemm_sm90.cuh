@@ -18,23 +18,40 @@ struct Cursors {
   Cursor<Rings::kWeightStages> weights;
 };
 
-#ifndef BATCH
-#define BATCH 2
-#endif
-#ifndef WAITN
-#define WAITN 1
-#endif
+// Adds one slice. `after_first` is called once all earlier slices are done with their tokens.
 // A warp waits at a wgmma until the tensor core takes it. In small batches, the others decode meanwhile.
+template <class Share, int kCount, class After>
+__device__ __forceinline__ void add_slice(const Share& share, std::uint64_t tokens, float (&sums)[kCount],
+                                          const After& after_first) {
+  constexpr int kBatchSteps = 2;
+  FP4CHECK_UNROLL
+  for (int first = 0; first < 4; first += kBatchSteps) {
+    Words<16> fragments[kBatchSteps];
+    FP4CHECK_UNROLL
+    for (int i = 0; i < kBatchSteps; ++i) {
+      fragments[i] = share.fragment(first + i);
+      FP4CHECK_UNROLL
+      for (std::uint32_t& word : fragments[i].word) pin(word);
+    }
+    wgmma_fence();
+    FP4CHECK_UNROLL
+    for (int i = 0; i < kBatchSteps; ++i) wgmma(sums, fragments[i], tokens + (first + i) * 32 / 16);
+    wgmma_commit();
+    wgmma_wait<1>();
+    if (first == 0) after_first();
+  }
+}
+
 template <class Rings, class Source>
 __device__ __forceinline__ void sum_slices(const Source& source, int slices, bool is_paired, Rings& rings,
                                            Cursors<Rings>& at, float (&sums)[Rings::kHeight / 2]) {
-  constexpr int kBatchSteps = BATCH;
   const unsigned lane = lane_number();
+  const unsigned target = rank_in_cluster() ^ (is_paired ? lane & 1 : 0);
   int previous_stage = 0;
   const auto release_tokens = [&](bool has_previous) {
     Barrier& drained = rings.token_gates.drained[previous_stage];
     if constexpr (Rings::kMayPair) {
-      drained.arrive_in_block_if(lane, has_previous && lane < (is_paired ? 2 : 1));
+      drained.arrive_in_block_if(target, has_previous && lane < (is_paired ? 2 : 1));
     } else {
       drained.arrive_if(has_previous && lane == 0);
     }
@@ -55,27 +72,12 @@ __device__ __forceinline__ void sum_slices(const Source& source, int slices, boo
         rings.token_gates.await_filled(at.tokens);
         tokens = swizzled_rows_descriptor(rings.tokens[at.tokens.stage]);
       }
-      FP4CHECK_UNROLL
-      for (int first = 0; first < 4; first += kBatchSteps) {
-        Words<16> fragments[kBatchSteps];
-        FP4CHECK_UNROLL
-        for (int i = 0; i < kBatchSteps; ++i) {
-          fragments[i] = share.fragment(first + i);
-          FP4CHECK_UNROLL
-          for (std::uint32_t& word : fragments[i].word) pin(word);
-        }
-        wgmma_fence();
-        FP4CHECK_UNROLL
-        for (int i = 0; i < kBatchSteps; ++i)
-          wgmma(sums, fragments[i], tokens + (within * Rings::kTokenBytes + (first + i) * 32) / 16);
-        wgmma_commit();
-        wgmma_wait<WAITN>();
-        if (within == 0 && first == (WAITN - 1) * kBatchSteps) {
-          release_tokens(slice > 0 || left < slices);
-          previous_stage = at.tokens.stage;
-          at.tokens.advance();
-        }
-      }
+      add_slice(share, tokens + within * Rings::kTokenBytes / 16, sums, [&] {
+        if (within != 0) return;
+        release_tokens(slice > 0 || left < slices);
+        previous_stage = at.tokens.stage;
+        at.tokens.advance();
+      });
     }
     rings.weight_gates.drained[at.weights.stage].arrive_if(lane == 0);
   }
@@ -85,18 +87,55 @@ __device__ __forceinline__ void sum_slices(const Source& source, int slices, boo
   release_tokens(slices > 0);
 }
 
+// Where the blocks of a cluster have the splits of one tile, each panel's sums go to one of them, and are
+// added in order of K. It says whether this block has the panel's. The rings are free, as each block has one
+// job.
+template <class Steps, class Rings, int kCount>
+__device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& rings, float (&sums)[kCount]) {
+  using Part = float4[kCount / 4][kPanelThreads];
+  const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
+  const unsigned thread = threadIdx.x % kPanelThreads;
+  const int owner = panel & (splits - 1);
+  Part* parts = reinterpret_cast<Part*>(&rings) + (panel - owner);
+  sync_cluster();
+  FP4CHECK_UNROLL
+  for (int i = 0; i < kCount / 4; ++i)
+    store_in_block(owner, &parts[own_split][i][thread],
+                   {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]});
+  sync_cluster();
+  if (own_split != owner) return false;
+  FP4CHECK_UNROLL
+  for (int i = 0; i < kCount / 4; ++i) std::memcpy(&sums[4 * i], &parts[0][i][thread], sizeof(float4));
+  FP4CHECK_NO_UNROLL
+  for (int split = 1; split < splits; ++split) {
+    FP4CHECK_UNROLL
+    for (int i = 0; i < kCount / 4; ++i) {
+      const float4 part = parts[split][i][thread];
+      const float values[] = {part.x, part.y, part.z, part.w};
+      FP4CHECK_UNROLL
+      for (int j = 0; j < 4; ++j) sums[4 * i + j] = Steps::add_split(sums[4 * i + j], values[j]);
+    }
+  }
+  return true;
+}
+
 template <class Steps, class Rings, class Source>
 __device__ __forceinline__ void multiply_panels(const PackedProduct& product, const Source& source,
                                                 bool is_paired, Rings& rings) {
   Cursors<Rings> at;
   const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
   for_each_job<Steps>(product, [&](const GemmJob& job) {
+    const Coefficients coefficients = product.coefficients<Steps>(job);
     float sums[Rings::kHeight / 2] = {};
     FP4CHECK_UNROLL
     for (float& sum : sums) pin(sum);
     sum_slices(source, job.slices, is_paired, rings, at, sums);
-    if (!Steps::kTakesShortcuts || !store_panel_sums<Steps>(product, job, panel, sums))
-      deliver_panel_sums<Steps>(product, job, 0, panel, sums, rings.exchange[panel], 1 + panel);
+    if constexpr (Steps::kTakesShortcuts) {
+      if (product.tiling.joins_splits && !join_splits<Steps>(product.tiling.splits, job.split, rings, sums))
+        return;
+      if (store_panel_sums<Steps>(product, job, coefficients, panel, sums)) return;
+    }
+    deliver_panel_sums<Steps>(product, job, 0, panel, sums, rings.exchange[panel], 1 + panel);
   });
 }
 
@@ -108,41 +147,56 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
   Rings& rings = *reinterpret_cast<Rings*>(shared_bytes);
   // The shuffle tells the compiler that whole warps take each branch.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
-  const bool is_paired = Rings::kMayPair && blocks_in_cluster() > 1;
-  if (warp == Rings::kWarps) prefetch_first_weights<Steps, Rings>(product, source);
+  const bool is_paired = Rings::kMayPair && blocks_in_cluster() > 1 && !product.tiling.joins_splits;
   rings.weight_gates.init(Rings::kWarps);
   rings.token_gates.init(is_paired ? 2 * Rings::kWarps : Rings::kWarps);
   is_paired ? sync_cluster() : __syncthreads();
-  begin_kernel<Steps>();
   if (warp < Rings::kWarps) {
     if constexpr (Rings::kMovesRegisters) take_registers<Rings::kPanelRegisters>();
     multiply_panels<Steps>(product, source, is_paired, rings);
   } else {
     if constexpr (Rings::kMovesRegisters) give_up_registers<Rings::kCopyRegisters>();
     fill_rings<Steps>(product, source, warp - Rings::kWarps, is_paired, rings);
+    if (product.tiling.joins_splits) {
+      sync_cluster();
+      sync_cluster();
+    }
   }
   // A block must outlive its partner's arrivals.
   if (is_paired) sync_cluster();
 #endif
 }
 
+// Whether a cluster for each tile can join its splits, with all clusters running at once. Clusters of more
+// than two leave some multiprocessors idle, and how many differs between GPUs of one type.
+template <class Rings, class Kernel>
+bool can_join_splits(Kernel kernel, const GemmTiling& tiling) {
+  const int splits = tiling.splits;
+  const std::size_t bytes = sizeof(float) * Rings::kHeight * kPanelRows * larger(splits, Rings::kPanels);
+  return (splits == 2 || splits == 4 || splits == 8) && bytes <= offsetof(Rings, exchange) &&
+         tiling.most_jobs() <=
+             splits * resident_clusters(kernel, {splits, Rings::kThreads, sizeof(Rings), splits});
+}
+
 template <class Steps, int kHeight, int kPanels, class Source>
-Status launch_with(const PackedProduct& product, const Source& source, Stream stream) {
+Status launch_with(PackedProduct& product, const Source& source, Stream stream) {
   using Own = Rings<kHeight, kPanels, Source::kSlices>;
   const auto kernel = gemm_kernel<Steps, Own, Source>;
   const Status status =
       status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
   if (!status.ok()) return status;
-  const GemmTiling& tiling = product.tiling;
+  GemmTiling& tiling = product.tiling;
+  tiling.joins_splits = Steps::kTakesShortcuts && can_join_splits<Own>(kernel, tiling) && KNOB(14, 1);
   const auto blocks =
       smaller<std::int64_t>(tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
   // Neighbouring jobs share their tokens, so two blocks can each fetch half for both.
   const bool pairs = Own::kMayPair && tiling.across % 2 == 0 && blocks % 2 == 0 && KNOB(2, 1);
-  return launch(kernel, {blocks, Own::kThreads, sizeof(Own), pairs ? 2 : 1}, stream, product, source);
+  const int cluster = tiling.joins_splits ? tiling.splits : pairs ? 2 : 1;
+  return launch(kernel, {blocks, Own::kThreads, sizeof(Own), cluster}, stream, product, source);
 }
 
 template <class Steps, int kHeight, int kPanels>
-Status launch_tile(const PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
+Status launch_tile(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
   if constexpr (Steps::kTakesShortcuts) {
     if (plain_b != nullptr) {
       InPlaceSource<Steps, kPanels> source{};
@@ -154,22 +208,18 @@ Status launch_tile(const PackedProduct& product, const ConstNvfp4Matrix* plain_b
       product, PackedSource<Steps, kPanels, kHeight <= 32 ? kPaddedSlices : kSplitSlices>{}, stream);
 }
 
-// The weights are the product's, or else `plain_b`.
-template <class Steps, int kHeight = 16>
-Status launch_gemm(const PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
-  if constexpr (Steps::builds_band_height(kHeight)) {
-    if constexpr (kHeight >= 64) {
-      if (product.tiling.height == kHeight && product.tiling.panels == 2)
-        return launch_tile<Steps, kHeight, 2>(product, plain_b, stream);
-    }
-    if constexpr (kHeight < 256) {
-      if (product.tiling.height == kHeight) return launch_tile<Steps, kHeight, 4>(product, plain_b, stream);
-    }
-  }
-  if constexpr (kHeight < kHighestBand) {
-    return launch_gemm<Steps, 2 * kHeight>(product, plain_b, stream);
-  } else {
+// The weights are the product's, or else `plain_b`. It sets the tiling's `joins_splits`.
+template <class Steps, std::size_t kIndex = 0>
+Status launch_gemm(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
+  if constexpr (kIndex == std::extent_v<decltype(kGemmTiles)>) {
     return {Status::unsupported, "this build leaves out the height of tile"};
+  } else {
+    constexpr GemmTile kTile = kGemmTiles[kIndex];
+    if constexpr (Steps::builds_band_height(kTile.height)) {
+      if (product.tiling.height == kTile.height && product.tiling.panels == kTile.panels)
+        return launch_tile<Steps, kTile.height, kTile.panels>(product, plain_b, stream);
+    }
+    return launch_gemm<Steps, kIndex + 1>(product, plain_b, stream);
   }
 }
 

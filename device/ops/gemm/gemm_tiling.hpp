@@ -1,6 +1,8 @@
 // Cuts a GEMM into jobs: one band of tokens times one tile of weights, over a range of slices.
 #pragma once
 
+#include <algorithm>
+
 #include "device/ops/gemm/gemm_problem.hpp"
 #include "device/steps/gemm.hpp"
 
@@ -43,6 +45,9 @@ struct GemmTiling {
   int across;
   int splits;
   int split_slices;
+  bool joins_splits;  // The kernel adds a tile's splits itself. Their jobs are neighbours.
+
+  [[nodiscard]] FP4CHECK_STEP bool leaves_splits() const { return splits > 1 && !joins_splits; }
 
   [[nodiscard]] FP4CHECK_STEP std::int64_t weight_tiles() const { return ceil_div(n, kWeightTileRows); }
   [[nodiscard]] FP4CHECK_STEP int layers() const { return axis == GroupAxis::k ? groups : splits; }
@@ -75,7 +80,8 @@ struct GemmTiling {
   template <class Steps>
   [[nodiscard]] FP4CHECK_STEP GemmJob job(std::uint32_t index) const {
     const auto down = static_cast<std::uint32_t>(bands);
-    const int layer = static_cast<int>(index / across / down);
+    const int layer = static_cast<int>(joins_splits ? index & (splits - 1) : index / across / down);
+    if (joins_splits) index /= splits;
     const std::uint32_t band_index = index / across % down;
     const TokenBand tokens = band<Steps>(band_index);
     GemmJob result{.first_row = tokens.first_row,
@@ -103,45 +109,81 @@ inline int padded_slices(std::int64_t k) {
   return static_cast<int>(ceil_div(k, kPaddedLength)) * kPaddedSlices;
 }
 
-// Splits K where there are too few jobs to fill the GPU. The bits of D depend on the splits, so these follow
-// from the shape alone, with an H100's number of multiprocessors.
-inline void split_k(GemmTiling& tiling) {
+// The tiles that the kernels have, with an H100's microseconds for one slice of each.
+struct GemmTile {
+  int height;
+  int panels;
+  double slice_time;
+};
+
+inline constexpr GemmTile kGemmTiles[] = {{16, 4, 0.26}, {16, 2, 0.26},  {32, 4, 0.40},  {64, 4, 0.44},
+                                          {64, 2, 0.26}, {128, 4, 0.66}, {128, 2, 0.39}, {256, 2, 0.66}};
+
+// Fitted to an H100. The bits of D depend on the splits, so it must not ask the GPU at hand.
+inline double expected_time(const GemmTiling& tiling, const GemmTile& tile) {
   constexpr int kMultiprocessors = 132;
-  constexpr int kShortestSplit = 8;
-  std::int64_t wanted = smaller<std::int64_t>(kMultiprocessors / larger<std::int64_t>(tiling.most_jobs(), 1),
-                                              tiling.slices / kShortestSplit);
-  wanted = KNOB(7, wanted);
-  if (wanted < 2) return;
-  tiling.split_slices = static_cast<int>(round_up(ceil_div(tiling.slices, wanted), kSplitSlices));
-  tiling.splits = static_cast<int>(ceil_div(tiling.slices, tiling.split_slices));
+  constexpr double kBytesPerMicrosecond = 2.8e6;
+  const auto n = static_cast<double>(tiling.n);
+  const double share_of_largest_tile = tile.height * tile.panels / 512.0;
+  const auto waves = static_cast<double>(ceil_div(tiling.most_jobs(), kMultiprocessors));
+  const double multiplying =
+      waves * (tiling.split_slices * tile.slice_time + 0.3 + 2.2 * share_of_largest_tile);
+  const double reading = n * tiling.slices * kPanelBytes / kPanelRows / kBytesPerMicrosecond;
+  const double partial_bytes = 4 * n * static_cast<double>(tiling.m) * tiling.splits;
+  const double adding_splits = tiling.splits == 1 ? 0
+                               : tiling.splits == 2 && waves == 1
+                                   ? 0.8 + 3 * share_of_largest_tile
+                                   : 2 + 1.75 * partial_bytes / kBytesPerMicrosecond;
+  const double packing = tile.height > kHighestGatheredBand ? 2.5 : 0;
+  return larger(multiplying, reading) + 0.1 * multiplying + adding_splits + packing;
 }
 
-template <class Steps>
-GemmTiling make_tiling(const GemmProblem& p) {
+inline GemmTiling tiling_with(const GemmProblem& p, const GemmTile& tile, int splits) {
   const int groups = p.groups.count;
-  const bool along_m = p.axis == GroupAxis::m;
-  // A group that overflows its band reads its weights twice, so leave room above the mean.
-  const int height = KNOB(
-      6, Steps::band_height(along_m ? smaller(p.m(), ceil_div(3 * p.m(), std::int64_t{2} * groups)) : p.m()));
   const int slices =
       p.axis == GroupAxis::k
           ? static_cast<int>(most_bands(groups, p.k() / kBlockSize, kPaddedLength / kBlockSize, 1)) *
                 kPaddedSlices
           : padded_slices(p.k());
-  const int panels = KNOB(13, height == kHighestBand ? 2 : kTilePanels);
-  GemmTiling tiling{.m = p.m(),
-                    .n = p.n(),
-                    .axis = p.axis,
-                    .groups = groups,
-                    .height = height,
-                    .panels = panels,
-                    .bands = along_m ? most_bands(groups, p.m(), height, 1) : ceil_div(p.m(), height),
-                    .slices = slices,
-                    .across = static_cast<int>(ceil_div(p.n(), std::int64_t{panels} * kPanelRows)),
-                    .splits = 1,
-                    .split_slices = slices};
-  if (p.axis == GroupAxis::none) split_k(tiling);
-  return tiling;
+  const auto split_slices =
+      splits > 1 ? static_cast<int>(round_up(ceil_div(slices, splits), kSplitSlices)) : slices;
+  return {.m = p.m(),
+          .n = p.n(),
+          .axis = p.axis,
+          .groups = groups,
+          .height = tile.height,
+          .panels = tile.panels,
+          .bands = p.axis == GroupAxis::m ? most_bands(groups, p.m(), tile.height, 1)
+                                          : ceil_div(p.m(), tile.height),
+          .slices = slices,
+          .across = static_cast<int>(ceil_div(p.n(), std::int64_t{tile.panels} * kPanelRows)),
+          .splits = splits > 1 ? static_cast<int>(ceil_div(slices, split_slices)) : 1,
+          .split_slices = split_slices};
+}
+
+// Without groups, the fastest of the tiles that are no higher than A needs, and of the splits of K.
+template <class Steps>
+GemmTiling make_tiling(const GemmProblem& p) {
+  constexpr int kMostSplits = 16;
+  // A group that overflows its band reads its weights twice, so leave room above the mean.
+  const int highest = Steps::band_height(
+      p.axis == GroupAxis::m ? smaller(p.m(), ceil_div(3 * p.m(), std::int64_t{2} * p.groups.count)) : p.m());
+  const GemmTile& widest = *std::ranges::find(kGemmTiles, highest, &GemmTile::height);
+  GemmTiling best = tiling_with(p, widest, 1);
+  if (p.axis != GroupAxis::none) return best;
+  if (KNOB(6, 0)) return tiling_with(p, {KNOB(6, 0), KNOB(13, 4)}, KNOB(7, 1));
+  double least = expected_time(best, widest);
+  for (const GemmTile& tile : kGemmTiles) {
+    if (tile.height > highest || (tile.height < highest && !Steps::kTakesShortcuts)) continue;
+    for (int splits = 1; splits <= smaller(kMostSplits, best.slices / kSplitSlices); ++splits) {
+      const GemmTiling tiling = tiling_with(p, tile, splits);
+      if (const double time = expected_time(tiling, tile); time < least) {
+        least = time;
+        best = tiling;
+      }
+    }
+  }
+  return best;
 }
 
 }  // namespace fp4check::device

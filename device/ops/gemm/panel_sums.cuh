@@ -79,12 +79,13 @@ __device__ __forceinline__ void for_each_pair(const float (&sums)[kCount], int r
 
 // The usual results go straight from the registers, so that the next job starts sooner. False for the others.
 template <class Steps, int kCount>
-__device__ __forceinline__ bool store_panel_sums(const PackedProduct& product, const GemmJob& job, int panel,
+__device__ __forceinline__ bool store_panel_sums(const PackedProduct& product, const GemmJob& job,
+                                                 const Coefficients& given, int panel,
                                                  const float (&sums)[kCount]) {
   const std::int64_t first_col = std::int64_t{job.first_col} + panel * kPanelRows;
   if (first_col + kPanelRows > product.tiling.n) return false;
   const std::int64_t col = first_col + threadIdx.x % kPanelThreads / 4 * 2;
-  if (product.tiling.splits > 1) {
+  if (product.tiling.leaves_splits()) {
     for_each_pair<Steps>(sums, job.rows, product.split_sums.at(job.split, job.first_row, col),
                          product.split_sums.pitch, [](float* target, float left, float right) {
                            store<8>(target, Words<8>{{bits_of(left), bits_of(right)}});
@@ -94,7 +95,6 @@ __device__ __forceinline__ bool store_panel_sums(const PackedProduct& product, c
   const Epilogue& epilogue = product.epilogue;
   const Matrix& d = epilogue.d;
   if (epilogue.beta != nullptr || !epilogue.aligned || d.type == FloatType::f32) return false;
-  const Coefficients given = product.coefficients<Steps>(job);
   // Adding -0 changes nothing, not even a zero's sign.
   const Run bias = epilogue.bias.data != nullptr
                        ? Epilogue::load_run<Steps>(epilogue.bias, given.bias_row, col, 2)

@@ -8,6 +8,9 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm90 {
 
+#ifndef PREF
+#define PREF 8
+#endif
 template <int kStages>
 struct Cursor {
   int stage = 0;
@@ -62,9 +65,10 @@ struct Rings {
   static constexpr int kTokenBytes = kHeight * kTokenRowBytes;
   static constexpr int kTokenStages = kHeight == 256 ? 5 : kHeight < 128 ? 6 : kPanels == 2 ? 4 : 3;
   static constexpr int kWeightBytes = kWeightSlices * kPanels * kPanelBytes;
-  static constexpr int kWeightStages = smaller<int>(
-      8, (224 * 1024 - kPanels * sizeof(SumsExchange) - kTokenStages * kTokenSlices * kTokenBytes) /
-             kWeightBytes);
+  static constexpr int kWeightStages =
+      smaller<int>(8, ((kPanels == 2 && kHeight == 16 ? 112 : 224) * 1024 - kPanels * sizeof(SumsExchange) -
+                       kTokenStages * kTokenSlices * kTokenBytes) /
+                          kWeightBytes);
 
   alignas(1024) std::uint8_t tokens[kTokenStages][kTokenSlices][kTokenBytes];
   std::uint8_t weights[kWeightStages][kWeightBytes];
@@ -73,21 +77,27 @@ struct Rings {
   Gates<kWeightStages> weight_gates;
 };
 
-template <class Steps, class Work>
-__device__ __forceinline__ void for_each_job(const PackedProduct& product, const Work& work) {
+// Without groups, the first job is worked out while the kernel before this one still runs. before_wait(job)
+// must read no memory that a kernel may write.
+template <class Steps, class Work, class BeforeWait>
+__device__ __forceinline__ void for_each_job(const PackedProduct& product, const Work& work,
+                                             const BeforeWait& before_wait) {
+  const bool has_groups = product.tiling.axis != GroupAxis::none;
+  if (has_groups) begin_kernel<Steps>();
   const std::uint32_t jobs = product.tiling.jobs();
-  for (std::uint32_t index = blockIdx.x; index < jobs; index += gridDim.x)
-    work(product.tiling.job<Steps>(index));
+  for (std::uint32_t index = blockIdx.x; index < jobs; index += gridDim.x) {
+    const GemmJob job = product.tiling.job<Steps>(index);
+    if (!has_groups && index == blockIdx.x) {
+      before_wait(job);
+      begin_kernel<Steps>();
+    }
+    work(job);
+  }
 }
 
-// L2 is coherent, so this is safe even while an earlier kernel still writes the weights.
-template <class Steps, class Rings, class Source>
-__device__ __forceinline__ void prefetch_first_weights(const PackedProduct& product, const Source& source) {
-  const int kPrefetchedSlices = product.knob >= 0 ? product.knob : 8;
-  if (product.tiling.axis != GroupAxis::none) return;  // The jobs are not known yet.
-  const GemmJob job = product.tiling.job<Steps>(blockIdx.x);
-  const int slice = static_cast<int>(threadIdx.x % 32) * Source::kSlices;
-  if (slice < smaller(job.slices, kPrefetchedSlices)) source.prefetch(product, job, slice);
+template <class Steps, class Work>
+__device__ __forceinline__ void for_each_job(const PackedProduct& product, const Work& work) {
+  for_each_job<Steps>(product, work, [](const GemmJob& /*first*/) {});
 }
 
 template <class Steps, class Rings, class Source>
@@ -96,12 +106,20 @@ __device__ __forceinline__ void copy_weights(const PackedProduct& product, const
   Cursor<Rings::kWeightStages> at;
   const bool is_read_once = product.tiling.bands == 1 || product.tiling.axis == GroupAxis::m;
   const CachePolicy policy = is_read_once ? dropping_policy() : keeping_policy();
-  for_each_job<Steps>(product, [&](const GemmJob& job) {
-    for (int slice = 0; slice < job.slices; slice += Source::kSlices, at.advance()) {
-      Barrier& filled = rings.weight_gates.await_drained(at);
-      source.copy(product, job, slice, rings.weights[at.stage], policy, filled);
-    }
-  });
+  for_each_job<Steps>(
+      product,
+      [&](const GemmJob& job) {
+        for (int slice = 0; slice < job.slices; slice += Source::kSlices, at.advance()) {
+          Barrier& filled = rings.weight_gates.await_drained(at);
+          source.copy(product, job, slice, rings.weights[at.stage], policy, filled);
+        }
+      },
+      [&](const GemmJob& first) {
+        // L2 is coherent, so this is safe even while an earlier kernel still writes the weights.
+        constexpr int kPrefetchedSlices = PREF;
+        for (int slice = 0; slice < smaller(first.slices, kPrefetchedSlices); slice += Source::kSlices)
+          source.prefetch(product, first, slice);
+      });
 }
 
 template <class Steps, class Rings>

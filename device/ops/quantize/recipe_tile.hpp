@@ -40,7 +40,9 @@ struct RecipeTile {
   static constexpr bool kCompares = kPath <= RecipePath::four_over_six;
   static constexpr int kThreads =
       kPath == RecipePath::plain_linear || kPath == RecipePath::square ? 256 : 128;
-  static constexpr int kTilesPerMultiprocessor = kCompares && kTuned ? 5 : kTuned && kThreads == 128 ? 6 : 4;
+  static constexpr int kTilesPerMultiprocessor = kPath == RecipePath::four_over_six ? 5
+                                                 : kTuned && kThreads == 128        ? 6
+                                                                                    : 4;
 
   struct Shared {
     Staged stage;

@@ -37,6 +37,8 @@ struct RowBlocks {
   }
 };
 
+inline constexpr int kReadPerThread = 128;  // Bytes. With more, a multiprocessor's rows outgrow its cache.
+
 template <class Steps, class Variant, class Format, class Source>
 struct RowTile {
   static constexpr int kThreads = kTileThreads;
@@ -45,6 +47,7 @@ struct RowTile {
   static constexpr int kSets = kThreads / kSet;
   static constexpr FloatType kType = Variant::kType;
   using Read = typename Source::Read;
+  static constexpr int kBlocksInFlight = kReadPerThread / sizeof(Read);
 
   struct Shared {
     float of_thread[kSet][kSets + 1];  // A set is a column.
@@ -65,7 +68,7 @@ struct RowTile {
     const std::int64_t first_row = std::int64_t{tile} * (kThreads >> row_threads_log2);
     const bool measures = Format::kHasGlobalScale && (!Source::kSums || row_amax != nullptr);
     if constexpr (Source::kSums) {
-      reduce<Source::kInFlight>(
+      reduce<kBlocksInFlight>(
           first_row, shared, team, [](float a, float b) { return a + b; },
           [](const Source& own, int /*row*/, float sum, const Read& read) { return own.add(sum, read); },
           [&](int row, float sum) {
@@ -76,7 +79,7 @@ struct RowTile {
           });
     }
     if (measures) {
-      reduce<Source::kSums ? 1 : Source::kInFlight>(
+      reduce<Source::kSums ? 1 : kBlocksInFlight>(
           first_row, shared, team, [](float a, float b) { return fmaxf(a, b); },
           [&](const Source& own, int row, float largest, const Read& read) {
             return fmaxf(largest, largest_magnitude<kType>(own.values(read, shared.factors[row])));
@@ -175,10 +178,9 @@ template <class Steps, class Variant, class Launcher, class Format, class Source
 Status run_rows(const Source& source, float* row_amax, const Nvfp4Matrix& out, const Format& format,
                 Stream stream) {
   const std::int64_t blocks = out.cols >> Format::kShift;
-  constexpr int kReadPerThread = 128;  // Bytes. With more, a multiprocessor's rows outgrow its cache.
+  constexpr std::int64_t kReadBytes = sizeof(typename Source::Read);
   int threads_log2 = 4;
-  while (1 << threads_log2 <
-         smaller<std::int64_t>(out.cols * source.element_bytes() / kReadPerThread, kTileThreads))
+  while (1 << threads_log2 < smaller<std::int64_t>(blocks * kReadBytes / kReadPerThread, kTileThreads))
     ++threads_log2;
   const std::int64_t tiles =
       ceil_div(round_up(out.rows, layout_rows(out.scales.layout)) << threads_log2, kTileThreads);
@@ -192,11 +194,9 @@ struct PlainRows {
   using Blocks = RowBlocks<Steps, Variant, kBlockShift>;
   using Read = typename Blocks::Values;
   static constexpr bool kSums = false;
-  static constexpr int kInFlight = 8 / Variant::kElementBytes;
 
   Blocks x;
 
-  static int element_bytes() { return Variant::kElementBytes; }
   [[nodiscard]] FP4CHECK_STEP PlainRows from(std::int64_t row, int block) const {
     return {x.from(row, block)};
   }
