@@ -170,6 +170,26 @@
     a_type: *lefts
 
 - op: gemm
+  name: in_place
+  why: Rows of scales at multiples of 16 bytes, which kernels may copy as they lie; with N ragged, and K in each state of a stage.
+  options: {dtype: bf16, bias: given, scale_type: ue5m3}
+  axes:
+    shape: [5x200x256, 20x300x320, 3x130x1408, 2x64x2048]
+    scale_layout: [linear, 128x4]
+    input: [special_scales, full_range]
+
+- op: gemm
+  name: full_gpu
+  why: Enough tiles to fill a GPU, so that kernels choose each of their larger tiles, with K whole and split.
+  tier: exhaustive
+  input: full_range
+  options: {coverage: crossing, dtype: bf16, a_type: bf16}
+  axes:
+    shape: [30x17000x256, 30x8192x4096, 60x33000x1024, 60x8192x4096, 120x8192x4096, 120x33000x1024, 250x8192x8192,
+            500x4096x1024, 2000x4096x320]
+    scale_layout: [linear, 128x4]
+
+- op: gemm
   name: many_tiles
   why: More tiles than a GPU has multiprocessors, so that a persistent kernel takes several in turn.
   axes: {shape: [3x70001x32, 70001x3x32, 1540x3080x32]}

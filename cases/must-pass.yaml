@@ -1505,6 +1505,22 @@ cases:
   gemm.heights.65x264x272.one_binade: 43239620 3f1d864a 8a48d6b0
   gemm.heights.8x264x272.full_range: 610c0f66 c35b93b3 fe233a2c
   gemm.heights.8x264x272.one_binade: e08d6a59 1be8c5fa c3ed91a0
+  gemm.in_place.20x300x320.128x4.full_range: 6926a099 d3de10d6 4471b1dc
+  gemm.in_place.20x300x320.128x4.special_scales: e9236fd5 8153a97b 415ced36
+  gemm.in_place.20x300x320.linear.full_range: c50fe188 2cb37a4a 5c27271c
+  gemm.in_place.20x300x320.linear.special_scales: 52cd263c dcc9c69d 942cf607
+  gemm.in_place.2x64x2048.128x4.full_range: d8d5047d 3beb5cd0 df7f8044
+  gemm.in_place.2x64x2048.128x4.special_scales: 5c6e5c2c f79e98db 87e50fbb
+  gemm.in_place.2x64x2048.linear.full_range: be91bee4 68f25e8d addd2315
+  gemm.in_place.2x64x2048.linear.special_scales: 46f5bee8 176d4242 d2fe9991
+  gemm.in_place.3x130x1408.128x4.full_range: 704192b3 5ad76275 51531722
+  gemm.in_place.3x130x1408.128x4.special_scales: 588026c8 74397ba6 5393ad93
+  gemm.in_place.3x130x1408.linear.full_range: bb3d3df4 76d42084 cb72ebc3
+  gemm.in_place.3x130x1408.linear.special_scales: 718865d9 3ab10cee fa925fe1
+  gemm.in_place.5x200x256.128x4.full_range: a728dcc6 a6c30bd1 66762c47
+  gemm.in_place.5x200x256.128x4.special_scales: 57eb685a b788a0b2 4bece07e
+  gemm.in_place.5x200x256.linear.full_range: 2a1cd220 b85285f7 94c13315
+  gemm.in_place.5x200x256.linear.special_scales: 7e00e124 b7f19c83 369c22b1
   gemm.layouts.131x133x80.128x4: 4ce2e4bd 56082105 a5e1185d
   gemm.layouts.131x133x80.8x4: 9b5b872e 7f8e4693 1f8a4c48
   gemm.layouts.131x133x80.linear: 5e8ec062 f6a3b34b 4f57e518
@@ -2166,6 +2182,9 @@ cases:
   grouped_activation_quantize.mx_types.mxfp4.f16: a1d78dc2 338f85bf aec53eaa
   grouped_activation_quantize.mx_types.mxfp8-e4m3.bf16: 3a8682ea 20b0ba79 5231f5db
   grouped_activation_quantize.mx_types.mxfp8-e4m3.f16: 6646e9c8 7daf9016 d2a70cf8
+  grouped_activation_quantize.odd_widths.19x1392: 3f89c884 fcc5b1e2 4bfc228c
+  grouped_activation_quantize.odd_widths.2x2880: 8138f103 b3630c83 070d1e1e
+  grouped_activation_quantize.odd_widths.5x528: 159aeb65 dd0bbc46 e6f74d20
   grouped_activation_quantize.tile_edges.0x32.bf16: 0d6f3564 769d8dbd 32f9d6a0
   grouped_activation_quantize.tile_edges.0x32.f16: f39f838c 906ff1d0 ac9226a7
   grouped_activation_quantize.tile_edges.2x16384.bf16: 67684e9d a7cc3f00 4a8d2a0a
@@ -3654,6 +3673,9 @@ cases:
   grouped_quantize.mx_values.mxfp8-e5m2.rceil.e2m1_midpoints: 856b47ee b101eac7 8cbdb697
   grouped_quantize.mx_values.mxfp8-e5m2.rceil.scale_midpoints: cbc75b5e 3e9663c6 5bbce392
   grouped_quantize.mx_values.mxfp8-e5m2.rceil.vanishing_blocks: 472c39c9 b6eda1de 00de90b6
+  grouped_quantize.odd_widths.19x1392: 8edbd607 0898337a b8f9a2e1
+  grouped_quantize.odd_widths.2x2880: 4eb38fdf f70c018e 4fff5ee8
+  grouped_quantize.odd_widths.5x528: 19e77cb2 5af5e03d 0f1875f3
   grouped_quantize.offset_kinds.i32.elements: 28a28027 cf3d39ff 2ad8cd31
   grouped_quantize.offset_kinds.i32.rows: 03029f87 69108522 7d6b5c45
   grouped_quantize.offset_kinds.i64.elements: 3e22baa6 b58f8f8f 68121600
@@ -3904,8 +3926,8 @@ cases:
   kv_quantize.pages.64.nhd: 84508b4e 10d8ef36 4fd47a2f
   kv_quantize.pages.8.hnd: 750d8eb3 e1d967d3 113d3997
   kv_quantize.pages.8.nhd: d0a591e6 9907caef 0414c7f2
-  kv_quantize.slots.all_padding.i32: 47b77f0d 33b16d4f 98432323
-  kv_quantize.slots.all_padding.i64: d16f8ec8 b1469130 98432323
+  kv_quantize.slots.all_padding.i32: 47b77f0d 409b6ddf 98432323
+  kv_quantize.slots.all_padding.i64: d16f8ec8 68d44e8d 98432323
   kv_quantize.slots.consecutive.i32: bf926553 bc40be3e 4fc8de76
   kv_quantize.slots.consecutive.i64: 3b930491 f603cf9a 3707a6c7
   kv_quantize.slots.scattered.i32: bad0e399 0f3ad78c 11f53332

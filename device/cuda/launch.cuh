@@ -3,9 +3,6 @@
 
 #include <cuda_runtime.h>
 
-#include <cstdio>
-
-#include "device/steps/primitives.hpp"
 #include "fp4check/device/types.hpp"
 
 namespace fp4check::device {
@@ -66,7 +63,6 @@ std::int64_t resident_clusters(Kernel kernel, const LaunchShape& shape) {
     return cudaOccupancyMaxActiveClusters(&count, kernel, config);
   });
   if (error != cudaSuccess) cudaGetLastError();
-  if (KNOB(30, 0)) printf("clusters of %d: %d\n", shape.cluster, count);
   return count;
 }
 

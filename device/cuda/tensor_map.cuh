@@ -42,7 +42,7 @@ struct TensorMap {
         encode(&encoded, element == 4 ? CU_TENSOR_MAP_DATA_TYPE_UINT32 : CU_TENSOR_MAP_DATA_TYPE_UINT8, 3,
                const_cast<void*>(data), lengths, strides, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE,
                inner.box == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
-               CUtensorMapL2promotion(KNOB(inner.box == 128 ? 0 : 1, inner.box == 128 ? 0 : 1)),
+               inner.box < 64 ? CU_TENSOR_MAP_L2_PROMOTION_L2_64B : CU_TENSOR_MAP_L2_PROMOTION_NONE,
                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
     return is_encoded ? Status{} : Status{Status::cuda_error, "the driver made no tensor map of B"};
   }

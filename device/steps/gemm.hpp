@@ -53,9 +53,6 @@ struct GemmSteps {
 
   // `bits` come from pair_bits(). No BF16 value could hold both 2^126 and the scale.
   static FP4CHECK_STEP std::uint32_t scale_weights(std::uint32_t bits, std::uint32_t scale) {
-#ifdef ONEMUL
-    return multiply_pairs(bits, scale);
-#endif
     return multiply_pairs(multiply_pairs(bits, 0x7E807E80), scale);
   }
 

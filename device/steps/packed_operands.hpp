@@ -138,14 +138,6 @@ FP4CHECK_STEP Words<16> plain_weight_fragment(const Words<8> (&blocks)[2], std::
   FP4CHECK_UNROLL
   for (int i = 0; i < 4; ++i) {
     const std::uint32_t word = blocks[i % 2].word[step / 2];
-
-#if defined(FAST12) && defined(__CUDA_ARCH__)
-    const std::uint32_t twice = __byte_perm(word, 0, step % 2 ? 0x3322 : 0x1100);
-    std::uint32_t y;
-    asm("lop3.b32 %0, %1, %2, 0x88008800, 0xE4;" : "=r"(y) : "r"(twice), "r"(twice * 4));
-    fragment.word[i] = Steps::scale_weights((i / 2 ? y : y * 16) & kPairBits, repeat_half(scales, i % 2));
-    continue;
-#endif
     const std::uint32_t pair = byte_of_each(word & 0x0F0F0F0F, word >> 4 & 0x0F0F0F0F, step % 2 * 2 + i / 2);
     fragment.word[i] = Steps::scale_weights(pair * 0x1040 & kPairBits, repeat_half(scales, i % 2));
   }

@@ -23,10 +23,6 @@
 
 namespace fp4check::device {
 
-#ifndef KNOB
-#define KNOB(i, v) (v)
-#define g_tile_(x)
-#endif
 inline constexpr int kTileThreads = 256;
 inline constexpr std::uint32_t kSignBit = 0x80000000;
 inline constexpr std::uint32_t kExponentBits = 0x7F800000;

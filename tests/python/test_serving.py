@@ -118,6 +118,20 @@ def test_rows_past_a_count_hold_nan(shell):
     assert any(rows.size > 0 and np.isnan(rows).all() for rows in spare)
 
 
+def test_a_call_of_only_padding_still_has_the_caches_global_scales(shell):
+    seen = []
+    kernel = serving.kernel_of(
+        lambda call: seen.extend([*call["k_global"], *call["v_global"]]), "kv_quantize", ""
+    )
+    fp4check.run(kernel, filter=["kv_quantize.slots.all_padding*"], checks=["exact"])
+    assert min(seen) > 0
+
+
+def test_a_layer_for_one_choice_gets_the_cases_of_the_others(shell):
+    run("moe", "top_k_max=1", "routing.*")
+    assert shell.report()["totals"]["pass"] == 6
+
+
 def test_exact_inputs_leave_no_bit_of_the_layer_open(shell):
     calls = []
 

@@ -106,3 +106,9 @@ def test_types_may_be_written_as_libraries_write_them(shell):
     shell.run(shell.plugin(claims="dtype=bfloat16,torch.float16,fp32"), "--cases", "t.yaml")
     assert [case["id"] for case in shell.report()["cases"]] == ["amax.t.bf16", "amax.t.f16", "amax.t.f32"]
     assert "unsupported" not in shell.report()["totals"]
+
+
+def test_a_launch_without_enough_memory_is_no_failure_and_no_pass(shell):
+    plugin = shell.plugin('raise RuntimeError("CUDA out of memory. Tried to allocate 16.00 GiB")')
+    assert "does not fit in memory" in shell.run(plugin, *FEW, status=4)
+    assert shell.report()["findings"] == []

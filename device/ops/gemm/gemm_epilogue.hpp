@@ -165,7 +165,7 @@ inline SplitSums take_split_sums(WorkspaceParts& parts, int splits, std::int64_t
 }
 
 // A thread adds one run's splits in order of K, and finishes it.
-template <class Steps>
+template <class Steps, int kInFlight>
 struct FinishSumsTile {
   static constexpr bool kWaitsLate = true;
 
@@ -177,7 +177,6 @@ struct FinishSumsTile {
     const std::int64_t row = first / sums.pitch;
     const std::int64_t col = first - row * sums.pitch;
     if (row >= sums.rows) return;
-    constexpr int kInFlight = 4;
     const float* first_split = sums.at(0, row, col);
     Run partials[kInFlight] = {};
     const auto load_from = [&](int split) {
@@ -206,8 +205,11 @@ struct FinishSumsTile {
 
 template <class Steps, class Launcher>
 Status finish_sums(const SplitSums& sums, const Epilogue& epilogue, const Launcher& launcher) {
-  return launcher.for_each_thread(ceil_div(sums.rows * sums.pitch / kRunLength, kTileThreads),
-                                  FinishSumsTile<Steps>{sums, epilogue});
+  const std::int64_t tiles = ceil_div(sums.rows * sums.pitch / kRunLength, kTileThreads);
+  if constexpr (Steps::kTakesShortcuts) {
+    if (sums.splits > 4) return launcher.for_each_thread(tiles, FinishSumsTile<Steps, 8>{sums, epilogue});
+  }
+  return launcher.for_each_thread(tiles, FinishSumsTile<Steps, 4>{sums, epilogue});
 }
 
 // All that a kernel which multiplies packed operands is given.

@@ -31,7 +31,6 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
                        const Launcher& launcher) {
   GemmTiling tiling = make_tiling<Steps>(p);
   const PackedBuffers buffers = take_packed_buffers(parts, p, tiling);
-  g_tile_(tiling.height * 10000 + tiling.panels * 100 + tiling.splits);
   Status status;
   if (p.axis != GroupAxis::none) {
     tiling.starts = buffers.starts;
@@ -45,7 +44,7 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
   const ConstNvfp4Matrix* plain_b = nullptr;
   if (p.packed_b() != nullptr) {
     product.weights = static_cast<const std::uint8_t*>(p.packed_b()->data);
-  } else if (may_read_in_place && Launcher::reads_in_place(*p.plain_b()) && KNOB(3, 1)) {
+  } else if (may_read_in_place && Launcher::reads_in_place(*p.plain_b())) {
     plain_b = p.plain_b();
   } else {
     product.weights = buffers.weights;
@@ -53,7 +52,7 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
     if (!status.ok()) return status;
   }
   if (may_read_in_place && tiling.height <= kHighestGatheredBand && p.float_a() != nullptr &&
-      has_aligned_rows(*p.float_a()) && KNOB(4, 1)) {
+      has_aligned_rows(*p.float_a())) {
     product.plain_tokens = *p.float_a();
   } else {
     product.tokens = buffers.tokens;

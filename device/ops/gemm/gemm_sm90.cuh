@@ -3,8 +3,7 @@
 // its own wgmmas.
 #pragma once
 
-#include "device/ops/gemm/panel_sums.cuh"
-#include "device/ops/gemm/rings_sm90.cuh"
+#include "device/ops/gemm/join_splits_sm90.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900 && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
 #error "wgmma needs the target 90a, not 90"
@@ -87,38 +86,6 @@ __device__ __forceinline__ void sum_slices(const Source& source, int slices, boo
   release_tokens(slices > 0);
 }
 
-// Where the blocks of a cluster have the splits of one tile, each panel's sums go to one of them, and are
-// added in order of K. It says whether this block has the panel's. The rings are free, as each block has one
-// job.
-template <class Steps, class Rings, int kCount>
-__device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& rings, float (&sums)[kCount]) {
-  using Part = float4[kCount / 4][kPanelThreads];
-  const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
-  const unsigned thread = threadIdx.x % kPanelThreads;
-  const int owner = panel & (splits - 1);
-  Part* parts = reinterpret_cast<Part*>(&rings) + (panel - owner);
-  sync_cluster();
-  FP4CHECK_UNROLL
-  for (int i = 0; i < kCount / 4; ++i)
-    store_in_block(owner, &parts[own_split][i][thread],
-                   {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]});
-  sync_cluster();
-  if (own_split != owner) return false;
-  FP4CHECK_UNROLL
-  for (int i = 0; i < kCount / 4; ++i) std::memcpy(&sums[4 * i], &parts[0][i][thread], sizeof(float4));
-  FP4CHECK_NO_UNROLL
-  for (int split = 1; split < splits; ++split) {
-    FP4CHECK_UNROLL
-    for (int i = 0; i < kCount / 4; ++i) {
-      const float4 part = parts[split][i][thread];
-      const float values[] = {part.x, part.y, part.z, part.w};
-      FP4CHECK_UNROLL
-      for (int j = 0; j < 4; ++j) sums[4 * i + j] = Steps::add_split(sums[4 * i + j], values[j]);
-    }
-  }
-  return true;
-}
-
 template <class Steps, class Rings, class Source>
 __device__ __forceinline__ void multiply_panels(const PackedProduct& product, const Source& source,
                                                 bool is_paired, Rings& rings) {
@@ -157,7 +124,7 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
   } else {
     if constexpr (Rings::kMovesRegisters) give_up_registers<Rings::kCopyRegisters>();
     fill_rings<Steps>(product, source, warp - Rings::kWarps, is_paired, rings);
-    if (product.tiling.joins_splits) {
+    if (product.tiling.joins_splits) {  // Every thread takes part in the two meetings of join_splits().
       sync_cluster();
       sync_cluster();
     }
@@ -165,17 +132,6 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
   // A block must outlive its partner's arrivals.
   if (is_paired) sync_cluster();
 #endif
-}
-
-// Whether a cluster for each tile can join its splits, with all clusters running at once. Clusters of more
-// than two leave some multiprocessors idle, and how many differs between GPUs of one type.
-template <class Rings, class Kernel>
-bool can_join_splits(Kernel kernel, const GemmTiling& tiling) {
-  const int splits = tiling.splits;
-  const std::size_t bytes = sizeof(float) * Rings::kHeight * kPanelRows * larger(splits, Rings::kPanels);
-  return (splits == 2 || splits == 4 || splits == 8) && bytes <= offsetof(Rings, exchange) &&
-         tiling.most_jobs() <=
-             splits * resident_clusters(kernel, {splits, Rings::kThreads, sizeof(Rings), splits});
 }
 
 template <class Steps, int kHeight, int kPanels, class Source>
@@ -186,11 +142,13 @@ Status launch_with(PackedProduct& product, const Source& source, Stream stream) 
       status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
   if (!status.ok()) return status;
   GemmTiling& tiling = product.tiling;
-  tiling.joins_splits = Steps::kTakesShortcuts && can_join_splits<Own>(kernel, tiling) && KNOB(14, 1);
-  const auto blocks =
-      smaller<std::int64_t>(tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
+  tiling.joins_splits = Steps::kTakesShortcuts && can_join_splits<Own>(kernel, tiling);
+  const std::int64_t blocks =
+      tiling.joins_splits
+          ? tiling.most_jobs()
+          : smaller<std::int64_t>(tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
   // Neighbouring jobs share their tokens, so two blocks can each fetch half for both.
-  const bool pairs = Own::kMayPair && tiling.across % 2 == 0 && blocks % 2 == 0 && KNOB(2, 1);
+  const bool pairs = Own::kMayPair && tiling.across % 2 == 0 && blocks % 2 == 0;
   const int cluster = tiling.joins_splits ? tiling.splits : pairs ? 2 : 1;
   return launch(kernel, {blocks, Own::kThreads, sizeof(Own), cluster}, stream, product, source);
 }

@@ -116,8 +116,8 @@ struct GemmTile {
   double slice_time;
 };
 
-inline constexpr GemmTile kGemmTiles[] = {{16, 4, 0.26}, {16, 2, 0.26},  {32, 4, 0.40},  {64, 4, 0.44},
-                                          {64, 2, 0.26}, {128, 4, 0.66}, {128, 2, 0.39}, {256, 2, 0.66}};
+inline constexpr GemmTile kGemmTiles[] = {{16, 4, 0.27}, {16, 2, 0.20},  {32, 4, 0.40},  {64, 4, 0.44},
+                                          {64, 2, 0.26}, {128, 4, 0.70}, {128, 2, 0.39}, {256, 2, 0.66}};
 
 // Fitted to an H100. The bits of D depend on the splits, so it must not ask the GPU at hand.
 inline double expected_time(const GemmTiling& tiling, const GemmTile& tile) {
@@ -132,7 +132,7 @@ inline double expected_time(const GemmTiling& tiling, const GemmTile& tile) {
   const double partial_bytes = 4 * n * static_cast<double>(tiling.m) * tiling.splits;
   const double adding_splits = tiling.splits == 1 ? 0
                                : tiling.splits == 2 && waves == 1
-                                   ? 0.8 + 3 * share_of_largest_tile
+                                   ? 1.6 + 3 * share_of_largest_tile
                                    : 2 + 1.75 * partial_bytes / kBytesPerMicrosecond;
   const double packing = tile.height > kHighestGatheredBand ? 2.5 : 0;
   return larger(multiplying, reading) + 0.1 * multiplying + adding_splits + packing;
@@ -171,7 +171,6 @@ GemmTiling make_tiling(const GemmProblem& p) {
   const GemmTile& widest = *std::ranges::find(kGemmTiles, highest, &GemmTile::height);
   GemmTiling best = tiling_with(p, widest, 1);
   if (p.axis != GroupAxis::none) return best;
-  if (KNOB(6, 0)) return tiling_with(p, {KNOB(6, 0), KNOB(13, 4)}, KNOB(7, 1));
   double least = expected_time(best, widest);
   for (const GemmTile& tile : kGemmTiles) {
     if (tile.height > highest || (tile.height < highest && !Steps::kTakesShortcuts)) continue;

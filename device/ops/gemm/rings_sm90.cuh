@@ -8,9 +8,6 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm90 {
 
-#ifndef PREF
-#define PREF 8
-#endif
 template <int kStages>
 struct Cursor {
   int stage = 0;
@@ -65,10 +62,10 @@ struct Rings {
   static constexpr int kTokenBytes = kHeight * kTokenRowBytes;
   static constexpr int kTokenStages = kHeight == 256 ? 5 : kHeight < 128 ? 6 : kPanels == 2 ? 4 : 3;
   static constexpr int kWeightBytes = kWeightSlices * kPanels * kPanelBytes;
-  static constexpr int kWeightStages =
-      smaller<int>(8, ((kPanels == 2 && kHeight == 16 ? 112 : 224) * 1024 - kPanels * sizeof(SumsExchange) -
-                       kTokenStages * kTokenSlices * kTokenBytes) /
-                          kWeightBytes);
+  // The smallest tile takes half a multiprocessor, so that the next launch can start beside it.
+  static constexpr int kRoom = (kHeight == 16 && kPanels == 2 ? 112 : 224) * 1024;
+  static constexpr int kWeightStages = smaller<int>(
+      8, (kRoom - kPanels * sizeof(SumsExchange) - kTokenStages * kTokenSlices * kTokenBytes) / kWeightBytes);
 
   alignas(1024) std::uint8_t tokens[kTokenStages][kTokenSlices][kTokenBytes];
   std::uint8_t weights[kWeightStages][kWeightBytes];
@@ -116,7 +113,7 @@ __device__ __forceinline__ void copy_weights(const PackedProduct& product, const
       },
       [&](const GemmJob& first) {
         // L2 is coherent, so this is safe even while an earlier kernel still writes the weights.
-        constexpr int kPrefetchedSlices = PREF;
+        constexpr int kPrefetchedSlices = 8;  // More would delay the kernel before.
         for (int slice = 0; slice < smaller(first.slices, kPrefetchedSlices); slice += Source::kSlices)
           source.prefetch(product, first, slice);
       });

@@ -107,7 +107,7 @@ Status choose_path(const ConstMatrix& x, const Recipe& recipe, const RecipeOutpu
     if (compares) return tuned(kPathTag<RecipePath::four_over_six>);
     if (recipe.block == BlockShape::square_16x16 && !recipe.fast_math)
       return tuned(kPathTag<RecipePath::square>);
-    if (!out.columnwise && !recipe.fast_math && recipe.stochastic != Stochastic::off && KNOB(9, 1))
+    if (!recipe.fast_math && recipe.stochastic != Stochastic::off)
       return tuned(kPathTag<RecipePath::stochastic>);
   }
   if (!is_plain(recipe)) return tuned(kPathTag<RecipePath::tuned>);

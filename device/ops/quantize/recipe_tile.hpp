@@ -37,7 +37,7 @@ struct RecipeTile {
   static constexpr int kShift = Format::kShift;
   using Staged = Stage<Steps, kType>;
   static constexpr bool kTuned = kPath != RecipePath::general;
-  static constexpr bool kCompares = kPath <= RecipePath::four_over_six;
+
   static constexpr int kThreads =
       kPath == RecipePath::plain_linear || kPath == RecipePath::square ? 256 : 128;
   static constexpr int kTilesPerMultiprocessor = kPath == RecipePath::four_over_six ? 5
@@ -96,7 +96,7 @@ struct RecipeTile {
     const Scaling scalings[2] = {scaling_of(amax_of(rowwise, place)), scaling_of(amax_of(columnwise, place))};
     const RandomState state = recipe().stochastic == Stochastic::off
                                   ? RandomState{}
-                                  : Steps::read_random_state(recipe().random_state);
+                                  : Steps::read_random_state(requested.random_state);
     team.each([&](int thread) {
       if (kTuned && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.of_code[0]);
       if (kTuned && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.of_code[1]);
@@ -115,15 +115,25 @@ struct RecipeTile {
 
  private:
   [[nodiscard]] FP4CHECK_STEP Recipe recipe() const {
-    if (kPath == RecipePath::square) return {.block = BlockShape::square_16x16};
-    if (kPath >= RecipePath::plain) return {.hadamard = requested.hadamard};
-    Recipe known = requested;
-    if (!kCompares) known.four_over_six = FourOverSix::off;
-    if (kPath == RecipePath::four_over_six || kPath == RecipePath::stochastic) known.fast_math = false;
-    if (kPath == RecipePath::four_over_six) known.stochastic = Stochastic::off;
-    if (kPath == RecipePath::stochastic) {
-      known.block = BlockShape::row_1x16;
-      if (known.stochastic != Stochastic::te) known.stochastic = Stochastic::cvt_rs;
+    Recipe known;
+    known.hadamard = kPath != RecipePath::square && requested.hadamard;
+    switch (kPath) {
+      case RecipePath::general: return requested;
+      case RecipePath::four_over_six:
+        known.block = requested.block;
+        known.four_over_six =
+            requested.four_over_six == FourOverSix::mae ? FourOverSix::mae : FourOverSix::mse;
+        break;
+      case RecipePath::tuned:
+        known = requested;
+        known.four_over_six = FourOverSix::off;
+        break;
+      case RecipePath::stochastic:
+        known.stochastic = requested.stochastic == Stochastic::te ? Stochastic::te : Stochastic::cvt_rs;
+        break;
+      case RecipePath::square: known.block = BlockShape::square_16x16; break;
+      case RecipePath::plain:
+      case RecipePath::plain_linear: break;
     }
     return known;
   }
@@ -224,7 +234,7 @@ struct RecipeTile {
   template <class Error>
   [[nodiscard]] FP4CHECK_STEP std::uint32_t scale_code(float block_amax, const Scaling& scaling,
                                                        const Error& error_under) const {
-    if (kPath == RecipePath::four_over_six || recipe().four_over_six != FourOverSix::off)
+    if (recipe().four_over_six != FourOverSix::off)
       return four_or_six<Steps>(block_amax, scaling, error_under);
     return Steps::encode_scale(Steps::block_scale(block_amax, scaling.global), format);
   }

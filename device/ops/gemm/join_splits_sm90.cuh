@@ -1,0 +1,51 @@
+// Adds the splits of K within the `hopper` kernel, through the shared memory of a cluster.
+#pragma once
+
+#include "device/ops/gemm/rings_sm90.cuh"
+
+namespace fp4check::device::sm90 {
+
+// Where the blocks of a cluster have the splits of one tile, each panel's sums go to one of them, and are
+// added in order of K. It says whether this block has the panel's. The rings are free, as each block has one
+// job.
+template <class Steps, class Rings, int kCount>
+__device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& rings, float (&sums)[kCount]) {
+  using Part = float4[kCount / 4][kPanelThreads];
+  const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
+  const unsigned thread = threadIdx.x % kPanelThreads;
+  const int owner = panel & (splits - 1);
+  Part* parts = reinterpret_cast<Part*>(&rings) + (panel - owner);
+  sync_cluster();
+  FP4CHECK_UNROLL
+  for (int i = 0; i < kCount / 4; ++i)
+    store_in_block(owner, &parts[own_split][i][thread],
+                   {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]});
+  sync_cluster();
+  if (own_split != owner) return false;
+  FP4CHECK_UNROLL
+  for (int i = 0; i < kCount / 4; ++i) std::memcpy(&sums[4 * i], &parts[0][i][thread], sizeof(float4));
+  FP4CHECK_NO_UNROLL
+  for (int split = 1; split < splits; ++split) {
+    FP4CHECK_UNROLL
+    for (int i = 0; i < kCount / 4; ++i) {
+      const float4 part = parts[split][i][thread];
+      const float values[] = {part.x, part.y, part.z, part.w};
+      FP4CHECK_UNROLL
+      for (int j = 0; j < 4; ++j) sums[4 * i + j] = Steps::add_split(sums[4 * i + j], values[j]);
+    }
+  }
+  return true;
+}
+
+// Whether a cluster for each tile can join its splits, with all clusters running at once. Clusters of more
+// than two leave some multiprocessors idle, and how many differs between GPUs of one type.
+template <class Rings, class Kernel>
+bool can_join_splits(Kernel kernel, const GemmTiling& tiling) {
+  const int splits = tiling.splits;
+  const std::size_t bytes = sizeof(float) * Rings::kHeight * kPanelRows * larger(splits, Rings::kPanels);
+  return (splits == 2 || splits == 4 || splits == 8) && bytes <= offsetof(Rings, exchange) &&
+         tiling.most_jobs() <=
+             splits * resident_clusters(kernel, {splits, Rings::kThreads, sizeof(Rings), splits});
+}
+
+}  // namespace fp4check::device::sm90
