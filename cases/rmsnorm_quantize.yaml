@@ -26,3 +26,9 @@
   axes: {shape: [1x16, 131x80, 3x4112], scale_layout: [linear, 128x4]}
 
 - {op: rmsnorm_quantize, name: drawn_waves, drawn: {waves: 1, tall: 1}}
+
+- op: rmsnorm_quantize
+  name: long_row
+  why: A row that keeps every warp of a large block busy.
+  tier: smoke
+  options: {shape: 1x16384, input: normal}

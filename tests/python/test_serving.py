@@ -120,11 +120,15 @@ def test_rows_past_a_count_hold_nan(shell):
 
 def test_a_call_of_only_padding_still_has_the_caches_global_scales(shell):
     seen = []
-    kernel = serving.kernel_of(
-        lambda call: seen.extend([*call["k_global"], *call["v_global"]]), "kv_quantize", ""
-    )
-    fp4check.run(kernel, filter=["kv_quantize.slots.all_padding*"], checks=["exact"])
-    assert min(seen) > 0
+
+    def look(call):
+        seen.extend([*call["k_global"], *call["v_global"]])
+        serving.kv_write(call)
+
+    fp4check.run(serving.kernel_of(look, "kv_quantize", ""), filter=["*.all_padding*"], checks=["exact"])
+
+
+assert min(seen) > 0
 
 
 def test_a_layer_for_one_choice_gets_the_cases_of_the_others(shell):

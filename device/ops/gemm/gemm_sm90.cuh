@@ -135,11 +135,16 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
 }
 
 template <class Steps, int kHeight, int kPanels, class Source>
-Status launch_with(PackedProduct& product, const Source& source, Stream stream) {
+Status launch_with(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
   using Own = Rings<kHeight, kPanels, Source::kSlices>;
   const auto kernel = gemm_kernel<Steps, Own, Source>;
-  const Status status =
+  // This comes first, since it gives a new thread the context that a tensor map needs.
+  Status status =
       status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
+  Source source{};
+  if constexpr (std::is_base_of_v<WeightMaps, Source>) {
+    if (status.ok()) status = source.describe(*plain_b, product.tiling);
+  }
   if (!status.ok()) return status;
   GemmTiling& tiling = product.tiling;
   tiling.joins_splits = Steps::kTakesShortcuts && can_join_splits<Own>(kernel, tiling);
@@ -156,14 +161,12 @@ Status launch_with(PackedProduct& product, const Source& source, Stream stream) 
 template <class Steps, int kHeight, int kPanels>
 Status launch_tile(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
   if constexpr (Steps::kTakesShortcuts) {
-    if (plain_b != nullptr) {
-      InPlaceSource<Steps, kPanels> source{};
-      const Status status = source.describe(*plain_b, product.tiling);
-      return status.ok() ? launch_with<Steps, kHeight, kPanels>(product, source, stream) : status;
-    }
+    if (plain_b != nullptr)
+      return launch_with<Steps, kHeight, kPanels, InPlaceSource<Steps, kPanels>>(product, plain_b, stream);
   }
-  return launch_with<Steps, kHeight, kPanels>(
-      product, PackedSource<Steps, kPanels, kHeight <= 32 ? kPaddedSlices : kSplitSlices>{}, stream);
+  // With few rows, a short stage lets the first product start sooner.
+  using Packed = PackedSource<Steps, kPanels, kHeight <= 32 ? kPaddedSlices : kSplitSlices>;
+  return launch_with<Steps, kHeight, kPanels, Packed>(product, nullptr, stream);
 }
 
 // The weights are the product's, or else `plain_b`. It sets the tiling's `joins_splits`.

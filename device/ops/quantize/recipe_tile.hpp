@@ -49,6 +49,11 @@ struct RecipeTile {
     // By orientation and scale code.
     std::conditional_t<kPath == RecipePath::four_over_six, Candidate, float> of_code[2][256];
     std::uint8_t square_scales[2][kStagedSlabs][kStagedSlabs];  // By orientation, 16 lines, and block.
+
+    // Under a negative amax a code may be anything, and must not reach past the table.
+    [[nodiscard]] FP4CHECK_STEP auto entry(bool down, std::uint32_t code) const {
+      return of_code[down ? 1 : 0][code & 255];
+    }
   };
 
   StagedGrid grid;
@@ -154,16 +159,16 @@ struct RecipeTile {
 
   [[nodiscard]] FP4CHECK_STEP Candidate candidate(const Shared& shared, bool down, std::uint32_t code,
                                                   const Scaling& scaling, float block_amax) const {
-    if constexpr (kPath == RecipePath::four_over_six) return shared.of_code[down ? 1 : 0][code];
+    if constexpr (kPath == RecipePath::four_over_six) return shared.entry(down, code);
     return candidate_of<Steps>(code, scaling, block_amax);
   }
 
   [[nodiscard]] FP4CHECK_STEP float multiplier(const Shared& shared, bool down, std::uint32_t code,
                                                const Scaling& scaling, float block_amax) const {
     if constexpr (kPath == RecipePath::four_over_six) {
-      return shared.of_code[down ? 1 : 0][code].multiplier;
+      return shared.entry(down, code).multiplier;
     } else {
-      return kTuned ? shared.of_code[down ? 1 : 0][code]
+      return kTuned ? shared.entry(down, code)
                     : recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
     }
   }

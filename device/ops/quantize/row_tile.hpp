@@ -210,8 +210,10 @@ struct QuantizeRowsOp {
 
   template <class Steps, class Launcher>
   static Status run(const ConstMatrix& x, float* row_amax, const Nvfp4Matrix& out, Stream stream) {
+    Nvfp4Matrix measured = out;
+    measured.amax = row_amax;
     const Status status =
-        first_error({check_pair(x, out, false),
+        first_error({check_pair(x, measured, false),
                      require(record_of(out.format).has_global_scale, "the format has no global scale"),
                      require((row_amax != nullptr || x.rows == 0) && is_aligned(row_amax, 0, sizeof(float)),
                              "the amax of each row is null, or not aligned FP32 values")});
