@@ -5816,6 +5816,7 @@ cases:
   rmsnorm_quantize.layouts.rowwise.8x4.ue5m3: b2861984 042fe326 d70c25bd
   rmsnorm_quantize.layouts.rowwise.linear.e4m3: 0c617835 4f05b84a 53840c8d
   rmsnorm_quantize.layouts.rowwise.linear.ue5m3: 89a2dbfd b589c90a 7496fdea
+  rmsnorm_quantize.long_row: c4485be8 b41c8b81 24e50804
   rmsnorm_quantize.models.given.1x16384.extremes: 5582f882 c43ff5b4 8b37e89c
   rmsnorm_quantize.models.given.1x16384.normal: 80de3675 9a2966c2 94916df8
   rmsnorm_quantize.models.given.2x53248.extremes: 5dd36bc5 ad179687 9c3f6d14

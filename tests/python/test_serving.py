@@ -127,8 +127,7 @@ def test_a_call_of_only_padding_still_has_the_caches_global_scales(shell):
 
     fp4check.run(serving.kernel_of(look, "kv_quantize", ""), filter=["*.all_padding*"], checks=["exact"])
 
-
-assert min(seen) > 0
+    assert min(seen) > 0
 
 
 def test_a_layer_for_one_choice_gets_the_cases_of_the_others(shell):
