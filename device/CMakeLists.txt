@@ -50,6 +50,7 @@ if(FP4CHECK_HAVE_CUDA AND FP4CHECK_NCCL AND FP4CHECK_NCCL_HEADERS AND FP4CHECK_N
   target_sources(fp4check_nccl PRIVATE ops/chains/nccl.cpp)
   target_include_directories(fp4check_nccl SYSTEM PRIVATE ${FP4CHECK_NCCL_HEADERS} ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_definitions(fp4check_nccl PRIVATE FP4CHECK_NCCL_LIBRARY="${FP4CHECK_NCCL_LIBRARY}")
+  set_property(TARGET fp4check_nccl PROPERTY HAS_NCCL ON)
   target_link_libraries(fp4check_nccl PUBLIC ${CMAKE_DL_LIBS})
 else()
   target_sources(fp4check_nccl PRIVATE ops/chains/nccl_missing.cpp)

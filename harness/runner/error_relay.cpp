@@ -8,6 +8,12 @@
 #include "util/text.hpp"
 
 namespace fp4check {
+namespace {
+
+// How std::terminate starts the line with an exception's message.
+constexpr std::string_view kUncaught = "  what():  ";
+
+}  // namespace
 
 ErrorRelay::ErrorRelay() {
   require_system(pipe2(ends_.data(), O_CLOEXEC) == 0, "pipe");
@@ -30,11 +36,12 @@ void ErrorRelay::pass_on() {
   if (tail_.size() > chunk.size()) tail_.erase(0, tail_.size() - chunk.size());
 }
 
-std::string ErrorRelay::with_assertion(const std::string& cause) {
+std::string ErrorRelay::with_last_words(const std::string& cause) {
   pass_on();
   std::string last;
   for (const std::string& line : split(tail_, "\n")) {
     if (line.find("Assertion `") != std::string::npos) last = line;
+    if (line.starts_with(kUncaught)) last = "uncaught exception: " + line.substr(kUncaught.size());
   }
   return last.empty() ? cause : cause + ": " + printable(last);
 }

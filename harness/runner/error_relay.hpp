@@ -1,5 +1,5 @@
-// Passes a child's standard error on, and remembers a failed assertion in it. CUDA prints the text of one
-// that failed on the GPU, and has no call that returns it.
+// Passes a child's standard error on, and remembers a failed assertion or an uncaught exception in it.
+// CUDA prints the text of an assertion that failed on the GPU, and has no call that returns it.
 #pragma once
 
 #include <array>
@@ -19,7 +19,7 @@ class ErrorRelay {
   // In the parent. It does not wait.
   void pass_on();
   // `cause`, with the last such line after it if there was one.
-  [[nodiscard]] std::string with_assertion(const std::string& cause);
+  [[nodiscard]] std::string with_last_words(const std::string& cause);
 
  private:
   std::array<int, 2> ends_{};

@@ -116,7 +116,7 @@ class Child {
     if (last_.contains("error")) throw Error(last_["exit"], last_["error"]);
     stop();
     if (last_.contains("fault"))
-      return loss_of(*activity_, Status::crash, errors_.with_assertion(last_["fault"]));
+      return loss_of(*activity_, Status::crash, errors_.with_last_words(last_["fault"]));
     if (overdue)
       return loss_of(*activity_, Status::timeout,
                      fmt::format("it did not finish within {:.3g} s", activity_->limit().count()));
@@ -127,8 +127,8 @@ class Child {
     }
     return loss_of(*activity_, Status::crash,
                    WIFSIGNALED(wait_status_)
-                       ? errors_.with_assertion(fmt::format("signal {} ({})", WTERMSIG(wait_status_),
-                                                            strsignal(WTERMSIG(wait_status_))))
+                       ? errors_.with_last_words(fmt::format("signal {} ({})", WTERMSIG(wait_status_),
+                                                             strsignal(WTERMSIG(wait_status_))))
                        : fmt::format("the process exited with status {}", WEXITSTATUS(wait_status_)));
   }
 

@@ -16,6 +16,13 @@ add_fake_cublasmp(newer_nccl VERSION=1100 GETTER_STATUS=0 NEEDS_A_NEWER_NCCL)
 add_fake_cublasmp(handle_getter GETTER_TAKES_A_HANDLE)
 add_fake_cublasmp(no_getter)
 
+add_library(fake_nccl SHARED ops/chains/fake_nccl.cpp)
+set_target_properties(fake_nccl PROPERTIES OUTPUT_NAME nccl SOVERSION 2 LIBRARY_OUTPUT_DIRECTORY fake_nccl)
+target_link_libraries(fake_nccl PRIVATE fp4check_build_options)
+add_dependencies(device_test fake_nccl)
+target_compile_definitions(device_test PRIVATE FP4CHECK_FAKE_NCCL="$<TARGET_FILE:fake_nccl>"
+  $<$<BOOL:$<TARGET_PROPERTY:fp4check_nccl,HAS_NCCL>>:FP4CHECK_HAVE_NCCL>)
+
 add_executable(mx_exhaustive mx_exhaustive.cpp)
 target_link_libraries(mx_exhaustive PRIVATE
   fp4check_device_steps fp4check::reference reference_test_support OpenMP::OpenMP_CXX fp4check_build_options)

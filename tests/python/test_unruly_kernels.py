@@ -33,6 +33,12 @@ def test_so_is_whatever_else_is_thrown(shell):
 
 
 @needs_the_plugin
+def test_an_exception_in_a_kernels_own_thread_is_a_crash_with_its_message(shell):
+    shell.run(*UNRULY, *FEW, "--kernel", "throws_in_a_thread", status=1)
+    assert "(Aborted): uncaught exception: a check failed <here>" in str(shell.report()["findings"])
+
+
+@needs_the_plugin
 @pytest.mark.parametrize("mode", [[], ["--in-process"]])
 def test_what_a_kernel_leaves_changed_is_put_back_and_named(shell, mode):
     shell.run(*UNRULY, *FEW, "--kernel", "rounds_up", "traps", "moves", "needs_nearest", *mode)

@@ -5,6 +5,10 @@
 #include <nccl.h>
 
 #include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <string>
+#include <thread>
 #include <vector>
 
 namespace fp4check::device {
@@ -29,6 +33,8 @@ class Nccl {
  public:
 #define FP4CHECK_NCCL(name) find<decltype(name)>(#name)
   decltype(&ncclGetErrorString) error_string = FP4CHECK_NCCL(ncclGetErrorString);
+  decltype(&ncclGetLastError) last_error = FP4CHECK_NCCL(ncclGetLastError);
+  decltype(&ncclCommGetAsyncError) async_error = FP4CHECK_NCCL(ncclCommGetAsyncError);
   decltype(&ncclGetUniqueId) unique_id = FP4CHECK_NCCL(ncclGetUniqueId);
   decltype(&ncclCommInitRank) init_rank = FP4CHECK_NCCL(ncclCommInitRank);
   decltype(&ncclCommUserRank) user_rank = FP4CHECK_NCCL(ncclCommUserRank);
@@ -49,6 +55,19 @@ const Nccl& nccl() {
 
 Status status_of(ncclResult_t result) {
   return result == ncclSuccess ? Status{} : Status{Status::cuda_error, nccl().error_string(result)};
+}
+
+// After an asynchronous error, a collective never ends, and the thread that waits for it cannot be told.
+[[noreturn]] void end_the_process_on_an_error(ncclComm_t communicator) {
+  ncclResult_t state = ncclSuccess;
+  while (state == ncclSuccess || state == ncclInProgress) {
+    if (const ncclResult_t asked = nccl().async_error(communicator, &state); asked != ncclSuccess)
+      state = asked;
+    // After an error too: if a rank crashed, the harness ends this one first, and names the right one.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
+  }
+  throw std::runtime_error(std::string("NCCL failed: ") + nccl().error_string(state) + ": " +
+                           nccl().last_error(communicator));
 }
 
 constexpr Collectives kOverNccl{
@@ -94,6 +113,7 @@ Status create_nccl_ranks(int rank, int size,
   if (status.ok() && !std::ranges::all_of(of_rank, &Offer::is_ready))
     status = {Status::unsupported, "NCCL cannot start on another rank"};
   if (status.ok()) status = status_of(nccl().init_rank(&communicator, size, of_rank[0].id, rank));
+  if (status.ok()) std::thread(end_the_process_on_an_error, communicator).detach();
   return status.ok() ? nccl_ranks(communicator, ranks) : status;
 }
 

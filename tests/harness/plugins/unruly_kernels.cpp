@@ -5,6 +5,7 @@
 #include <cstdlib>
 #include <stdexcept>
 #include <string_view>
+#include <thread>
 #include <vector>
 
 #include "device/plugin/kernels.hpp"
@@ -24,6 +25,7 @@ void act(const void* context, std::string_view callback) {
   if (name == callback) throw std::runtime_error("a check failed <here>");
   if (callback != "launch") return;
   if (name == "throws_a_number") throw 3;  // NOLINT(hicpp-exception-baseclass)
+  if (name == "throws_in_a_thread") std::thread(act, "own", "own").join();
   if (name == "rounds_up") std::fesetround(FE_UPWARD);
   if (name == "traps") feenableexcept(FE_INEXACT);
   if (name == "moves" && chdir("/") != 0) std::abort();
@@ -55,7 +57,7 @@ const fp4check_plugin* fp4check_get_plugin() {
   static std::vector<fp4check_kernel> kernels;
   for (const char* name :
        {"create", "supports", "claims_for", "workspace_bytes", "prepare", "launch", "destroy",
-        "throws_a_number", "rounds_up", "traps", "moves", "exits", "needs_nearest"}) {
+        "throws_a_number", "throws_in_a_thread", "rounds_up", "traps", "moves", "exits", "needs_nearest"}) {
     fp4check_kernel& kernel = kernels.emplace_back(unruly(name));
     kernel.create = [](const fp4check_call* call, void** state) {
       act(call->context, "create");
