@@ -1,0 +1,4 @@
+- kernel: mine
+  gpu: host
+  cause: nibble-order
+  reason: It names a cause.
