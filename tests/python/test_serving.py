@@ -44,6 +44,7 @@ def plugin(name, **how):
         ("rmsnorm", "rounded=residual+normalized+result", "residual+normalized+result"),
         ("rmsnorm", "rounded=weighted global_scope=row global_source=computed", "weighted"),
         ("activation", ALL_ACTIVATIONS, "result"),
+        ("activation", f"{ALL_ACTIVATIONS} rounded=nothing", "nothing"),
         ("activation", "rounded=activation+result", "activation+result"),
         ("masked", "", ""),
         ("kv_write", "", ""),
@@ -73,7 +74,7 @@ def test_a_right_kernel_passes(shell, name, claims, rounded):
 )
 def test_a_wrong_kernel_gets_its_cause_and_no_other(shell, name, fault):
     with pytest.raises(AssertionError) as failure:
-        run(name, cases="[!d]*", fault=fault)  # Drawn cases would only add time.
+        run(name, fault=fault)
     assert set(re.findall(r"cause: (?!no )([\w:+-]*\w)", str(failure.value))) == {fault}
 
 
