@@ -65,6 +65,8 @@
    options: {shape: 8192x8192x8192, a_type: nvfp4, dtype: bf16, input: normal, coverage: crossing}}
 - {op: gemm, name: gemm_large_hopper, tactic: fp4check/hopper,
    options: {shape: 8192x8192x8192, a_type: nvfp4, dtype: bf16, input: normal, coverage: crossing}}
+- {op: gemm, name: gemm_large_weight_only, tactic: *packed,
+   options: {shape: 8192x8192x8192, a_type: bf16, dtype: bf16, input: normal, coverage: crossing}}
 - {op: gemm, name: gemm_worst_auto, target: 0.85, tactic: *auto,
    options: {a_type: bf16, dtype: bf16, input: normal, coverage: crossing},
    axes: {shape: [1x4096x4096, 16x8192x8192, 64x8192x8192, 256x8192x8192, 512x8192x8192, 1024x4096x14336, 2048x4096x4096]}}

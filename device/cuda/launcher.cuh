@@ -105,7 +105,7 @@ struct CudaLauncher {
     return launch(scan_kernel<Steps, Body>, {1, static_cast<int>(round_up(count, 32))}, stream, count, body);
   }
 
-  static bool reads_in_place(const ConstNvfp4Matrix& b) { return sm90::can_copy_in_place(b); }
+  static bool reads_in_place(const auto& operand) { return sm90::can_copy_in_place(operand); }
 
   template <class KernelSteps>
   Status multiply(GemmTactic tactic, PackedProduct& product, const ConstNvfp4Matrix* plain_b) const {

@@ -135,6 +135,16 @@ __device__ __forceinline__ void tensor_copy(void* shared, const void* map, int3 
       : "memory");
 }
 
+__device__ __forceinline__ void tensor_copy_to_both(void* shared, const void* map, int3 corner,
+                                                    Barrier& arrived) {
+  asm volatile(
+      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], "
+      "[%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(shared)),
+      "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(shared_address(&arrived)),
+      "h"(std::uint16_t{3})
+      : "memory");
+}
+
 __device__ __forceinline__ void prefetch_to_l2(const void* global, int bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
 }
@@ -144,16 +154,19 @@ __device__ __forceinline__ void prefetch_to_l2(const void* map, int3 corner) {
                "r"(corner.y), "r"(corner.z));
 }
 
-// It writes zero unless `reads`.
-__device__ __forceinline__ void start_word_copy(void* shared, const void* global, bool reads) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], 4, %2;" ::"r"(shared_address(shared)), "l"(global),
-               "r"(reads ? 4 : 0)
+// Lane 8m + r names the 16 bytes of row r of matrix m. Word m of lane 4r + w is then word w of that row.
+__device__ __forceinline__ Words<16> load_four_matrices(const void* shared) {
+  Words<16> words;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(words.word[0]), "=r"(words.word[1]), "=r"(words.word[2]), "=r"(words.word[3])
+               : "r"(shared_address(shared))
                : "memory");
+  return words;
 }
 
-// Waits for this thread's, and makes them visible to wgmma.
-__device__ __forceinline__ void publish_word_copies() {
-  asm volatile("cp.async.wait_all; fence.proxy.async.shared::cta;" ::: "memory");
+// Makes this thread's visible to wgmma and to the copy engine.
+__device__ __forceinline__ void publish_shared_writes() {
+  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
 // These set the registers of each thread in a warpgroup.

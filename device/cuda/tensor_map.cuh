@@ -44,7 +44,7 @@ struct TensorMap {
                inner.box == 128 ? CU_TENSOR_MAP_SWIZZLE_128B : CU_TENSOR_MAP_SWIZZLE_NONE,
                inner.box < 64 ? CU_TENSOR_MAP_L2_PROMOTION_L2_64B : CU_TENSOR_MAP_L2_PROMOTION_NONE,
                CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE) == CUDA_SUCCESS;
-    return is_encoded ? Status{} : Status{Status::cuda_error, "the driver made no tensor map of B"};
+    return is_encoded ? Status{} : Status{Status::cuda_error, "the driver made no tensor map of an operand"};
   }
 };
 

@@ -57,7 +57,7 @@ struct HostLauncher {
     return {};
   }
 
-  static bool reads_in_place(const ConstNvfp4Matrix& /*b*/) { return false; }
+  static bool reads_in_place(const auto& /*operand*/) { return false; }
 
   template <class Steps>
   Status multiply(GemmTactic /*tactic*/, const PackedProduct& product,

@@ -41,6 +41,8 @@ ChosenBackend try_cuda([[maybe_unused]] int device, [[maybe_unused]] int further
 }  // namespace
 
 void copy_rows(const RowCopy& copy) {
+  if (copy.rows > 1 && copy.to_pitch == copy.width && copy.from_pitch == copy.width)
+    return copy_rows({copy.to, 0, copy.from, 0, copy.rows * copy.width, 1});
   for (std::int64_t row = 0; row < copy.rows && copy.width > 0; ++row) {
     std::memcpy(static_cast<char*>(copy.to) + row * copy.to_pitch,
                 static_cast<const char*>(copy.from) + row * copy.from_pitch, copy.width);

@@ -43,6 +43,12 @@ struct RowCopy {
 // For two sides that are both in the host's memory.
 void copy_rows(const RowCopy& copy);
 
+struct Fill {
+  void* to;
+  std::int64_t bytes;
+  std::uint8_t value;
+};
+
 // Within the backend's memory, between addresses that are aligned to 16 bytes.
 struct Transfer {
   void* to;
@@ -120,7 +126,7 @@ class Backend {
   }
 
   // These are ordered on the stream. The host's side of a copy is complete, or may be reused, on return.
-  virtual void fill(void* to, std::uint8_t value, std::int64_t bytes) = 0;
+  virtual void fill(std::span<const Fill> fills) = 0;
   virtual void write(std::span<const RowCopy> copies) = 0;
   virtual void read(std::span<const RowCopy> copies) = 0;
   virtual void copy(const Transfer& transfer) = 0;

@@ -11,6 +11,7 @@
 #include "backends/late_copy.hpp"
 #include "backends/neighbours.hpp"
 #include "backends/reciprocal.hpp"
+#include "backends/small_copies.hpp"
 #include "build_info.hpp"
 #include "util/errors.hpp"
 #include "util/text.hpp"
@@ -99,38 +100,21 @@ class CudaBackend : public Backend, public Streams {
   Streams* streams() override { return this; }
   [[nodiscard]] bool has_exact_sizes() const override { return sanitized_; }
 
-  void fill(void* to, std::uint8_t value, std::int64_t bytes) override {
-    if (bytes > 0) check(cudaMemsetAsync(to, value, bytes, stream_.get()));
+  void fill(std::span<const Fill> fills) override {
+    std::vector<Fill> small;
+    for (const Fill& fill : fills) {
+      if (fill.bytes == 0) continue;
+      if (goes_in_a_batch(fill.bytes)) {
+        small.push_back(fill);
+      } else {
+        check(cudaMemsetAsync(fill.to, fill.value, fill.bytes, stream_.get()));
+      }
+    }
+    check(launch_fills(small, stream_.get()));
   }
 
-  // Small copies pass through pinned memory, so that a batch of them waits only once.
-  void write(std::span<const RowCopy> copies) override {
-    std::int64_t used = 0;
-    for (RowCopy copy : copies) {
-      if (std::uint8_t* staged = take_staging(copy, used)) {
-        copy_rows({staged, copy.width, copy.from, copy.from_pitch, copy.width, copy.rows});
-        copy.from = staged;
-        copy.from_pitch = copy.width;
-      }
-      enqueue(copy);
-    }
-    check(cudaStreamSynchronize(stream_.get()));
-  }
-
-  void read(std::span<const RowCopy> copies) override {
-    std::int64_t used = 0;
-    std::vector<RowCopy> from_staging;
-    for (RowCopy copy : copies) {
-      if (std::uint8_t* staged = take_staging(copy, used)) {
-        from_staging.push_back({copy.to, copy.to_pitch, staged, copy.width, copy.width, copy.rows});
-        copy.to = staged;
-        copy.to_pitch = copy.width;
-      }
-      enqueue(copy);
-    }
-    check(cudaStreamSynchronize(stream_.get()));
-    for (const RowCopy& copy : from_staging) copy_rows(copy);
-  }
+  void write(std::span<const RowCopy> copies) override { copy_all(copies, Toward::gpu); }
+  void read(std::span<const RowCopy> copies) override { copy_all(copies, Toward::host); }
 
   void copy(const Transfer& transfer) override {
     check(
@@ -167,7 +151,7 @@ class CudaBackend : public Backend, public Streams {
     constexpr std::size_t kFreedBytes = 8 << 20;
     void* freed = nullptr;
     if (cudaMallocAsync(&freed, kFreedBytes, stream_.get()) == cudaSuccess) {
-      fill(freed, static_cast<std::uint8_t>(pattern), kFreedBytes);
+      check(cudaMemsetAsync(freed, static_cast<std::uint8_t>(pattern), kFreedBytes, stream_.get()));
       check(cudaFreeAsync(freed, stream_.get()));
     }
     cudaGetLastError();
@@ -249,15 +233,38 @@ class CudaBackend : public Backend, public Streams {
 
   [[nodiscard]] volatile int* released() const { return cut_short() + 1; }
 
-  // Null if the copy does not fit.
-  std::uint8_t* take_staging(const RowCopy& copy, std::int64_t& used) const {
-    const std::int64_t bytes = (copy.rows * copy.width + 15) / 16 * 16;
-    if (used + bytes > kStagingBytes) return nullptr;
-    return static_cast<std::uint8_t*>(staging_.get()) + std::exchange(used, used + bytes);
+  // A sanitizer would judge the batch's kernel too.
+  [[nodiscard]] bool goes_in_a_batch(std::int64_t bytes) const {
+    return !sanitized_ && bytes <= kStagingBytes;
+  }
+
+  // Small copies pass through pinned memory, so that all of them take one launch and one wait.
+  void copy_all(std::span<const RowCopy> copies, Toward toward) const {
+    std::int64_t used = 0;
+    std::vector<StagedRows> batch;
+    std::vector<RowCopy> from_staging;
+    for (const RowCopy& copy : copies) {
+      const std::int64_t bytes = copy.rows * copy.width;
+      if (bytes == 0) continue;
+      if (!goes_in_a_batch(used + bytes)) {
+        enqueue(copy);
+        continue;
+      }
+      void* staged = static_cast<char*>(staging_.get()) + std::exchange(used, used + (bytes + 15) / 16 * 16);
+      if (toward == Toward::gpu) {
+        copy_rows({staged, copy.width, copy.from, copy.from_pitch, copy.width, copy.rows});
+        batch.push_back({copy.to, staged, copy.to_pitch, copy.width, bytes});
+      } else {
+        from_staging.push_back({copy.to, copy.to_pitch, staged, copy.width, copy.width, copy.rows});
+        batch.push_back({const_cast<void*>(copy.from), staged, copy.from_pitch, copy.width, bytes});
+      }
+    }
+    check(launch_staged_copies(batch, toward, stream_.get()));
+    check(cudaStreamSynchronize(stream_.get()));
+    for (const RowCopy& copy : from_staging) copy_rows(copy);
   }
 
   void enqueue(const RowCopy& copy) const {
-    if (copy.rows == 0 || copy.width == 0) return;
     if (copy.rows == 1 || (copy.to_pitch == copy.width && copy.from_pitch == copy.width)) {
       check(cudaMemcpyAsync(copy.to, copy.from, copy.rows * copy.width, cudaMemcpyDefault, stream_.get()));
     } else if (std::max(copy.to_pitch, copy.from_pitch) > kLongestPitch) {

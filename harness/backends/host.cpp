@@ -17,7 +17,9 @@ class HostBackend : public Backend {
   Streams* streams() override { return nullptr; }
   [[nodiscard]] bool has_exact_sizes() const override { return false; }
 
-  void fill(void* to, std::uint8_t value, std::int64_t bytes) override { std::memset(to, value, bytes); }
+  void fill(std::span<const Fill> fills) override {
+    for (const auto& [to, bytes, value] : fills) std::memset(to, value, bytes);
+  }
 
   void write(std::span<const RowCopy> copies) override { read(copies); }
   void read(std::span<const RowCopy> copies) override {

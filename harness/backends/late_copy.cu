@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kMostTransfers = 64;
 // Few enough to leave room on every multiprocessor for the kernel that launches early.
-constexpr int kBlocks = 64;
+constexpr int kBlocksThatWait = 64;
+constexpr int kBlocks = 512;  // Both are powers of two.
 constexpr int kThreads = 256;
 constexpr std::int64_t kNanosecondsToStartAKernel = 50'000;  // About five times what it takes.
 
@@ -30,16 +31,20 @@ __global__ void late_copy(const __grid_constant__ TransferList list, std::int64_
     while (nanoseconds_now() < end) __nanosleep(1000);
   }
   __syncthreads();
-  const std::int64_t thread = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;
+  const std::int64_t threads = std::int64_t{gridDim.x} * kThreads;
+  std::int64_t thread = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;
   for (int i = 0; i < list.count; ++i) {
     const Transfer& transfer = list.transfers[i];
     const std::int64_t vectors = transfer.bytes / 16;
-    for (std::int64_t at = thread; at < vectors; at += std::int64_t{kBlocks} * kThreads) {
-      static_cast<uint4*>(transfer.to)[at] = static_cast<const uint4*>(transfer.from)[at];
+#pragma unroll 4
+    for (std::int64_t at = thread; at < vectors; at += threads) {
+      static_cast<uint4*>(transfer.to)[at] = __ldcg(static_cast<const uint4*>(transfer.from) + at);
     }
-    const std::int64_t tail = 16 * vectors + thread;
+    const std::int64_t tail = 16 * vectors + threads - 1 - thread;
     if (tail < transfer.bytes)
       static_cast<char*>(transfer.to)[tail] = static_cast<const char*>(transfer.from)[tail];
+    // The next transfer starts at the threads that this one left idle.
+    thread = (thread - (vectors + kThreads - 1) / kThreads * kThreads) & (threads - 1);
   }
 }
 
@@ -52,7 +57,8 @@ cudaError_t launch_late_copy(std::span<const Transfer> transfers, Delay delay, c
   std::copy(transfers.begin(), transfers.end(), list.transfers);
   std::int64_t nanoseconds = delay.longest.count();
   void* arguments[] = {&list, &nanoseconds, static_cast<void*>(&delay.cut_short)};
-  return cudaLaunchKernel(late_copy, kBlocks, kThreads, arguments, 0, stream);
+  return cudaLaunchKernel(late_copy, nanoseconds > 0 ? kBlocksThatWait : kBlocks, kThreads, arguments, 0,
+                          stream);
 }
 
 }  // namespace fp4check

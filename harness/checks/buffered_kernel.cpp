@@ -25,14 +25,16 @@ void BufferedKernel::load(const Tensors& inputs, std::optional<std::uint8_t> poi
   poison_ = poison.value_or(0);
   note_buffers();
   std::vector<RowCopy> copies;
+  std::vector<Fill> fills;
   for (const GuardedBuffer& buffer : buffers_) {
     const TensorSpec& spec = buffer.slot().spec;
-    if (poison || spec.is_input()) buffer.poison(poison_of(buffer));
+    if (poison || spec.is_input()) buffer.add_poison(poison_of(buffer), fills);
     if (!spec.is_input()) continue;
     const Tensor& whole = inputs.at(spec.name);
     held_[spec.name] = backend_.link != nullptr ? share_of(whole, spec, backend_.link->rank()) : whole;
     copies.push_back(buffer.writing(held_[spec.name]));
   }
+  backend_.fill(fills);
   backend_.write(copies);
   for (const GuardedBuffer& buffer : buffers_) {
     if (buffer.slot().spec.is_input()) buffer.repeat_first_period();
@@ -47,14 +49,16 @@ void BufferedKernel::prepare() {
   backend_.attach_thread();
   backend_.synchronize();
   damage_by_prepare_ = own_damage();
+  std::vector<Fill> fills;
   for (const GuardedBuffer& buffer : buffers_) {
     const TensorSpec& spec = buffer.slot().spec;
     const bool repacked = spec.is_input() && instance_.claims().prepares(spec.name);
     if (repacked)
       held_[spec.name] = buffer.slot().period.tensor(Bytes(buffer.slot().period.bytes(), poison_of(buffer)));
     if (repacked || (spec.direction == Direction::out && &buffer != &buffers_.back()))
-      buffer.poison(poison_of(buffer));
+      buffer.add_poison(poison_of(buffer), fills);
   }
+  backend_.fill(fills);
   backend_.synchronize();
 }
 

@@ -38,10 +38,10 @@ GuardedBuffer::GuardedBuffer(Backend& backend, const Slot& slot, Margins margins
              flush ? region_.memory.get() + region_.size - room : data_ + slot.extent() + guard};
 }
 
-void GuardedBuffer::poison(std::uint8_t value) const {
-  if (!slot_.is_sparse) return backend_->fill(window_.data(), value, std::ssize(window_));
+void GuardedBuffer::add_poison(std::uint8_t value, std::vector<Fill>& fills) const {
+  if (!slot_.is_sparse) return fills.push_back({window_.data(), std::ssize(window_), value});
   for (std::int64_t row = 0; row < slot_.spec.rows; ++row)
-    backend_->fill(data_ + row * slot_.row_stride_bytes, value, slot_.row_bytes());
+    fills.push_back({data_ + row * slot_.row_stride_bytes, slot_.row_bytes(), value});
 }
 
 RowCopy GuardedBuffer::writing(const Tensor& tensor) const {

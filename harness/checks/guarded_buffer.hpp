@@ -28,7 +28,7 @@ class GuardedBuffer {
   // The tensor with its guards.
   [[nodiscard]] std::span<std::uint8_t> window() const { return window_; }
 
-  void poison(std::uint8_t value) const;
+  void add_poison(std::uint8_t value, std::vector<Fill>& fills) const;
   // The copies that move the tensor in and out, for a caller to batch.
   [[nodiscard]] RowCopy writing(const Tensor& tensor) const;
   [[nodiscard]] RowCopy reading(Tensor& tensor) const;

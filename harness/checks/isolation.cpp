@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "cases/sources/drawn.hpp"
+#include "checks/changed_inputs.hpp"
 #include "checks/trial.hpp"
 #include "op/shared_options.hpp"
 #include "util/errors.hpp"
@@ -87,33 +88,14 @@ class Isolation {
   Outcome one_input_at_a_time() {
     Loaded call(trial_);
     if (Outcome failure = call.load(InputSet::first).run()) return failure;
-    std::string changed;
-    Tensors inputs = trial_.inputs(InputSet::first);
-    TensorSpecs specs = trial_.instance.problem().tensors();
-    for (const TensorSpec& spec : specs) {
-      if (spec.presence == Presence::only_in_dumps && spec.is_input()) inputs[spec.name] = spec.tensor();
-    }
-    // Offsets must stay those that the scales were laid out for.
-    bool has_moved = false;
-    std::erase_if(specs, [&](const TensorSpec& spec) {
-      if (spec.is_output() || spec.presence == Presence::only_in_dumps) return true;
-      const bool holds_indices = !is_float(spec.dtype) && spec.content == Content::plain;
-      has_moved |=
-          holds_indices && !std::ranges::equal(inputs.at(spec.name).bytes(),
-                                               trial_.inputs(InputSet::second).at(spec.name).bytes());
-      return holds_indices;
-    });
-    for (const TensorSpec& spec : specs) {
-      if (has_moved && spec.form == Form::flat && trial_.instance.claims().needs_zero_padding()) continue;
-      say(fmt::format("after a launch on the same buffers, of which only {} has changed", spec.name));
-      inputs[spec.name] = trial_.inputs(InputSet::second).at(spec.name);
-      Workload& workload =
-          trial_.workload.changed(trial_.instance.options(), changed += spec.name + " ", inputs);
+    for (const auto& [name, inputs, workload] :
+         change_one_at_a_time(trial_.workload, trial_.instance.options(), trial_.instance.claims())) {
+      say(fmt::format("after a launch on the same buffers, of which only {} has changed", name));
       Launch launch{InputSet::first, trial_.left_by(kUnwrittenByte), inputs};
       call.kernel.load(inputs, kUnwrittenByte);
       call.kernel.launch();
       if (Outcome failure =
-              judge_apart({trial_.backend, trial_.instance, workload, trial_.activity, trial_.findings},
+              judge_apart({trial_.backend, trial_.instance, *workload, trial_.activity, trial_.findings},
                           launch.read_from(call.kernel)))
         return failure;
     }

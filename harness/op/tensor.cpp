@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "util/errors.hpp"
+#include "util/machine.hpp"
 
 namespace fp4check {
 namespace {
@@ -68,7 +69,10 @@ DType dtype_of(const reference::Minifloat& format) {
 
 Tensor::Tensor(DType dtype, std::int64_t rows, std::int64_t cols, Bytes bytes)
     : dtype_(dtype), rows_(rows), cols_(cols), bytes_(std::make_shared<Bytes>(std::move(bytes))) {
-  bytes_->resize(rows * cols * size_of(dtype));
+  const std::int64_t size = rows * cols * size_of(dtype);
+  bytes_->reserve(size);
+  prefer_huge_pages(bytes_->data(), size);
+  bytes_->resize(size);
 }
 
 Tensor Tensor::of_floats(std::span<const float> values) {

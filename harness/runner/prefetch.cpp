@@ -5,13 +5,14 @@
 #include <algorithm>
 
 #include "cases/sources/drawn.hpp"
+#include "checks/changed_inputs.hpp"
 #include "runner/fitting.hpp"
+#include "util/machine.hpp"
 
 namespace fp4check {
 namespace {
 
-constexpr std::int64_t kMostBytesAhead = 128 << 20;
-constexpr int kMostCasesAhead = 6;
+constexpr int kMostCasesAhead = 24;  // One that takes `isolation` costs as much as many others.
 
 // A call to CUDA from another thread would break a graph's capture.
 GpuReciprocals on_this_thread_only(GpuReciprocals gpu) {
@@ -21,6 +22,11 @@ GpuReciprocals on_this_thread_only(GpuReciprocals gpu) {
   };
 }
 
+// The check meets an error again, and reports it.
+void if_it_can_be(const std::function<void()>& compute) try { compute(); } catch (const std::exception&) {
+  return;
+}
+
 }  // namespace
 
 Prefetcher::Prefetcher(const RunPlan& plan, const std::vector<Kernel>& kernels, Backend& backend)
@@ -28,6 +34,8 @@ Prefetcher::Prefetcher(const RunPlan& plan, const std::vector<Kernel>& kernels, 
       kernels_(kernels),
       gpu_(on_this_thread_only(gpu_reciprocals(backend))),
       multiprocessors_(backend.multiprocessors()),
+      // A case's tensors are held many times over: for two sets of inputs, and for each kernel.
+      most_bytes_(std::min<std::int64_t>(available_memory() / 64, 1 << 30)),
       // The host backend's kernels need the cores themselves.
       cores_(backend.kind() == FP4CHECK_HOST && omp_get_max_threads() < 4
                  ? 0
@@ -49,30 +57,31 @@ std::unique_ptr<Workload> Prefetcher::compute(std::size_t index) const {
   std::unique_ptr<Workload> workload = empty_workload(index);
   for (const Kernel& kernel : kernels_) {
     if (kernel.op != test.op) continue;
-    try {
+    if_it_can_be([&] {
       auto [options, changes, changed_features, exclusion] = fit(plan_, test, kernel, multiprocessors_);
-      if (exclusion || bytes_of(test.op->with(options)->tensors()) > kMostBytesAhead) continue;
+      if (exclusion || bytes_of(test.op->with(options)->tensors()) > most_bytes_) return;
       kernel.claims.set_traits(options);
       for (const InputSet set : {InputSet::first, InputSet::second}) workload->expected(options, set);
-      if (!contains(checks_of(plan_, test), "isolation")) continue;
+      if (!contains(checks_of(plan_, test), "isolation")) return;
+      for (const ChangedInputs& step : change_one_at_a_time(*workload, options, kernel.claims))
+        if_it_can_be([&] { step.workload->expected(options, InputSet::first); });
       for (const Options& other : neighbours_of(kernel.claims, options))
-        workload->beside().expected(other, InputSet::first);
-    } catch (const std::exception&) {
-      continue;  // The check meets it again, and reports it.
-    }
+        if_it_can_be([&] { workload->beside().expected(other, InputSet::first); });
+    });
   }
   return workload;
 }
 
 void Prefetcher::look_ahead_of(std::size_t index) try {
-  const std::size_t last = std::min(index + std::min(cores_ / 2, kMostCasesAhead), plan_.cases.size() - 1);
+  const std::size_t last =
+      std::min(index + std::min(cores_ / 2 * 3, kMostCasesAhead), plan_.cases.size() - 1);
   std::int64_t ahead = 0;
   for (const auto& [number, pending] : pending_) ahead += pending.bytes;
   for (std::size_t next = index + 1; next <= last; ++next) {
     if (pending_.contains(next)) continue;
     const Case& test = plan_.cases[next];
     const std::int64_t bytes = bytes_of(test.op->with(test.options)->tensors());
-    if (bytes > kMostBytesAhead - ahead) continue;
+    if (bytes > most_bytes_ - ahead) continue;
     pending_[next] = {bytes, std::async(std::launch::async, &Prefetcher::compute, this, next)};
     ahead += bytes;
   }

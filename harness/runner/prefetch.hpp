@@ -29,6 +29,7 @@ class Prefetcher {
   const std::vector<Kernel>& kernels_;
   GpuReciprocals gpu_;
   std::int64_t multiprocessors_;
+  std::int64_t most_bytes_;  // Of the cases ahead.
   int cores_;
   std::map<std::size_t, Pending> pending_;  // Last, so that its threads end before the other members do.
 };

@@ -16,6 +16,7 @@
 #include "util/errors.hpp"
 #include "util/files.hpp"
 #include "util/interruption.hpp"
+#include "util/machine.hpp"
 
 namespace fp4check {
 
@@ -92,6 +93,7 @@ class Child {
     close(ends[pid_ == 0 ? 0 : 1]);
     if (pid_ == 0) {
       errors_.capture();
+      reuse_freed_memory();
       be_the_child(plan, resumption, *activity_, ends[1], link);
     }
     pipe_ = ends[0];

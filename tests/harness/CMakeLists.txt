@@ -47,3 +47,12 @@ fp4check_add_gtest(harness_test PREFIX harness LABEL harness
 add_dependencies(harness_test fp4check broken_kernels dialect_kernels planted_bugs broken_ranks)
 target_compile_definitions(harness_test PRIVATE FP4CHECK_VECTORS="${FP4CHECK_VECTORS}"
   FP4CHECK_PEER_VECTORS="${PROJECT_SOURCE_DIR}/tests/peers/vectors" FP4CHECK_CASES="${PROJECT_SOURCE_DIR}/cases")
+
+if(FP4CHECK_HAVE_CUBLASLT)
+  add_library(empty_cublaslt SHARED plugins/empty_cublaslt.cpp)
+  set_target_properties(empty_cublaslt PROPERTIES OUTPUT_NAME cublasLt SOVERSION ${CUDAToolkit_VERSION_MAJOR}
+    LIBRARY_OUTPUT_DIRECTORY empty_cublaslt)
+  target_link_libraries(empty_cublaslt PRIVATE fp4check_build_options)
+  add_dependencies(harness_test empty_cublaslt)
+  target_compile_definitions(harness_test PRIVATE FP4CHECK_EMPTY_CUBLASLT="$<TARGET_FILE_DIR:empty_cublaslt>")
+endif()

@@ -3,7 +3,7 @@
 // For GEMMs, a Launcher also has:
 //   kHasCublasLt                     whether the cuBLASLt tactics exist on this backend;
 //   generation()                     the major compute capability, or 0 without a GPU;
-//   reads_in_place(b)                whether `hopper` can take this B without packing it;
+//   reads_in_place(operand)          whether `hopper` can take this A or B without packing it;
 //   multiply<Steps>(tactic, product, b) runs the jobs of a PackedProduct, on such a B if it is not null.
 #pragma once
 

@@ -51,8 +51,8 @@ Status multiply_packed(const GemmProblem& p, GemmTactic tactic, const Matrix& d,
     status = pack_weight_tiles<Steps>(*p.plain_b(), tiling, p.weight_groups(), buffers.weights, launcher);
     if (!status.ok()) return status;
   }
-  if (may_read_in_place && tiling.height <= kHighestGatheredBand && p.float_a() != nullptr &&
-      has_aligned_rows(*p.float_a())) {
+  if (may_read_in_place && tiling.height <= kHighestReorderedBand && p.float_a() != nullptr &&
+      Launcher::reads_in_place(*p.float_a())) {
     product.plain_tokens = *p.float_a();
   } else {
     product.tokens = buffers.tokens;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "device/ops/gemm/join_splits_sm90.cuh"
+#include "device/ops/gemm/token_copies_sm90.cuh"
 
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ == 900 && !defined(__CUDA_ARCH_FEAT_SM90_ALL)
 #error "wgmma needs the target 90a, not 90"
@@ -106,24 +107,45 @@ __device__ __forceinline__ void multiply_panels(const PackedProduct& product, co
   });
 }
 
+template <class Steps, class Rings>
+inline constexpr bool kMayReorder = Steps::kTakesShortcuts && Rings::kHeight <= kHighestReorderedBand;
+
+template <class Steps, class Rings, class Source>
+__device__ __forceinline__ void fill_rings(const PackedProduct& product, const Source& source,
+                                           const TensorMap& tokens, int warp, bool is_paired, Rings& rings) {
+  const bool leads = threadIdx.x % 32 == 0;
+  if (warp == 0 && leads) copy_weights<Steps>(product, source, rings);
+  if constexpr (kMayReorder<Steps, Rings>) {
+    if (product.tokens == nullptr) {
+      if (warp == 1 && leads) copy_plain_tokens<Steps>(product, tokens, is_paired, rings);
+      if (warp >= 2) reorder_tokens<Steps>(product, warp - 2, rings);
+      return;
+    }
+  }
+  if (warp == 1 && leads) copy_packed_tokens<Steps>(product, is_paired, rings);
+}
+
 template <class Steps, class Rings, class Source>
 __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
-    gemm_kernel(const __grid_constant__ PackedProduct product, const __grid_constant__ Source source) {
+    gemm_kernel(const __grid_constant__ PackedProduct product, const __grid_constant__ Source source,
+                const __grid_constant__ TensorMap tokens) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) std::uint8_t shared_bytes[];
   Rings& rings = *reinterpret_cast<Rings*>(shared_bytes);
   // The shuffle tells the compiler that whole warps take each branch.
   const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
   const bool is_paired = Rings::kMayPair && blocks_in_cluster() > 1 && !product.tiling.joins_splits;
-  rings.weight_gates.init(Rings::kWarps);
-  rings.token_gates.init(is_paired ? 2 * Rings::kWarps : Rings::kWarps);
+  if (threadIdx.x < Rings::kTokenStages) rings.landed[threadIdx.x].init(1);
+  rings.weight_gates.init(1, Rings::kWarps);
+  rings.token_gates.init(product.tokens == nullptr ? Rings::kTokenSlices : 1,
+                         is_paired ? 2 * Rings::kWarps : Rings::kWarps);
   is_paired ? sync_cluster() : __syncthreads();
   if (warp < Rings::kWarps) {
     if constexpr (Rings::kMovesRegisters) take_registers<Rings::kPanelRegisters>();
     multiply_panels<Steps>(product, source, is_paired, rings);
   } else {
     if constexpr (Rings::kMovesRegisters) give_up_registers<Rings::kCopyRegisters>();
-    fill_rings<Steps>(product, source, warp - Rings::kWarps, is_paired, rings);
+    fill_rings<Steps>(product, source, tokens, warp - Rings::kWarps, is_paired, rings);
     if (product.tiling.joins_splits) {  // Every thread takes part in the two meetings of join_splits().
       sync_cluster();
       sync_cluster();
@@ -151,11 +173,16 @@ Status launch_with(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stre
   const std::int64_t blocks =
       tiling.joins_splits
           ? tiling.most_jobs()
-          : smaller<std::int64_t>(tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
+          : smaller<std::int64_t>(tiling.most_jobs(), Own::kBlocksPerMultiprocessor *
+                                                          device_attribute(cudaDevAttrMultiProcessorCount));
   // Neighbouring jobs share their tokens, so two blocks can each fetch half for both.
-  const bool pairs = Own::kMayPair && tiling.across % 2 == 0 && blocks % 2 == 0;
+  const bool pairs = Own::kMayPair && !tiling.joins_splits && tiling.across % 2 == 0 && blocks % 2 == 0;
   const int cluster = tiling.joins_splits ? tiling.splits : pairs ? 2 : 1;
-  return launch(kernel, {blocks, Own::kThreads, sizeof(Own), cluster}, stream, product, source);
+  TensorMap tokens{};
+  if (product.tokens == nullptr)
+    status = describe_tokens(tokens, product.plain_tokens, pairs ? kHeight / 2 : kHeight);
+  if (!status.ok()) return status;
+  return launch(kernel, {blocks, Own::kThreads, sizeof(Own), cluster}, stream, product, source, tokens);
 }
 
 template <class Steps, int kHeight, int kPanels>

@@ -9,8 +9,8 @@
 namespace fp4check::device {
 
 inline constexpr int kPaddedLength = kPaddedSlices * kSliceLength;
-inline constexpr int kSplitSlices = 4;           // A split of K starts at a multiple of this many slices.
-inline constexpr int kHighestGatheredBand = 32;  // Up to here, `hopper` packs BF16 tokens itself.
+inline constexpr int kSplitSlices = 4;             // A split of K starts at a multiple of this many slices.
+inline constexpr int kHighestReorderedBand = 128;  // Up to here, `hopper` reorders BF16 tokens itself.
 
 struct TokenBand {
   std::int64_t first_row;
@@ -134,7 +134,7 @@ inline double expected_time(const GemmTiling& tiling, const GemmTile& tile) {
                                : tiling.splits == 2 && waves == 1
                                    ? 1.6 + 3 * share_of_largest_tile
                                    : 2 + 1.75 * partial_bytes / kBytesPerMicrosecond;
-  const double packing = tile.height > kHighestGatheredBand ? 2.5 : 0;
+  const double packing = tile.height > kHighestReorderedBand ? 2.5 : 0;
   return larger(multiplying, reading) + 0.1 * multiplying + adding_splits + packing;
 }
 

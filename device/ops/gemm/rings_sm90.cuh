@@ -1,4 +1,4 @@
-// The `hopper` kernel's shared memory, and the warps that fill it.
+// The `hopper` kernel's shared memory, and the warp that fills it with weights.
 #pragma once
 
 #include "device/ops/gemm/panel_sums.cuh"
@@ -25,9 +25,9 @@ struct Gates {
   Barrier filled[kStages];
   Barrier drained[kStages];
 
-  __device__ __forceinline__ void init(int draining_warps) {
+  __device__ __forceinline__ void init(int filling_warps, int draining_warps) {
     if (threadIdx.x >= kStages) return;
-    filled[threadIdx.x].init(1);
+    filled[threadIdx.x].init(filling_warps);
     drained[threadIdx.x].init(draining_warps);
     publish_barriers();
   }
@@ -42,7 +42,8 @@ struct Gates {
   }
 };
 
-inline constexpr int kGatheringWarps = 3;
+// L2 is coherent, so a prefetch is safe even while an earlier kernel still writes. More would delay that one.
+inline constexpr int kPrefetchedSlices = 8;
 
 template <int kBandHeight, int kJobPanels, int kWeightSlices>
 struct Rings {
@@ -50,7 +51,7 @@ struct Rings {
   static constexpr int kPanels = kJobPanels;
   static constexpr int kWarps = kPanels * kPanelThreads / 32;
   static constexpr int kThreads = (kPanels + 1) * kPanelThreads;
-  static constexpr bool kMayPair = kPanels == 2 && kHeight > kHighestGatheredBand;
+  static constexpr bool kMayPair = kHeight >= 64;
   // Low bands are compiled as for more threads. That leaves registers for the small kernels before and after,
   // so that the launches overlap.
   static constexpr int kBoundThreads = kHeight <= 32 ? 768 : kThreads;
@@ -63,7 +64,8 @@ struct Rings {
   static constexpr int kTokenStages = kHeight == 256 ? 5 : kHeight < 128 ? 6 : kPanels == 2 ? 4 : 3;
   static constexpr int kWeightBytes = kWeightSlices * kPanels * kPanelBytes;
   // The smallest tile takes half a multiprocessor, so that the next launch can start beside it.
-  static constexpr int kRoom = (kHeight == 16 && kPanels == 2 ? 112 : 224) * 1024;
+  static constexpr std::int64_t kBlocksPerMultiprocessor = kHeight == 16 && kPanels == 2 ? 2 : 1;
+  static constexpr int kRoom = 224 * 1024 / kBlocksPerMultiprocessor;
   static constexpr int kWeightStages = smaller<int>(
       8, (kRoom - kPanels * sizeof(SumsExchange) - kTokenStages * kTokenSlices * kTokenBytes) / kWeightBytes);
 
@@ -72,6 +74,7 @@ struct Rings {
   SumsExchange exchange[kPanels];
   Gates<kTokenStages> token_gates;
   Gates<kWeightStages> weight_gates;
+  Barrier landed[kTokenStages];  // Of tokens that have yet to be reordered.
 };
 
 // Without groups, the first job is worked out while the kernel before this one still runs. before_wait(job)
@@ -112,74 +115,9 @@ __device__ __forceinline__ void copy_weights(const PackedProduct& product, const
         }
       },
       [&](const GemmJob& first) {
-        // L2 is coherent, so this is safe even while an earlier kernel still writes the weights.
-        constexpr int kPrefetchedSlices = 8;  // More would delay the kernel before.
         for (int slice = 0; slice < smaller(first.slices, kPrefetchedSlices); slice += Source::kSlices)
           source.prefetch(product, first, slice);
       });
-}
-
-template <class Steps, class Rings>
-__device__ __forceinline__ void copy_tokens(const PackedProduct& product, bool is_paired, Rings& rings) {
-  Cursor<Rings::kTokenStages> at;
-  for_each_job<Steps>(product, [&](const GemmJob& job) {
-    const int bytes = job.rows * kTokenRowBytes;
-    const int own_half = is_paired ? static_cast<int>(blockIdx.x % 2) * bytes / 2 : 0;
-    const std::uint8_t* tokens = product.tokens + job.tokens_offset + own_half;
-    for (int slice = 0; slice < job.slices; slice += Rings::kTokenSlices, at.advance()) {
-      Barrier& filled = rings.token_gates.await_drained(at);
-      const int count = smaller(Rings::kTokenSlices, job.slices - slice);
-      filled.arrive_expecting(count * bytes);
-      for (int i = 0; i < count; ++i, tokens += Rings::kTokenBytes) {
-        if (is_paired) {
-          bulk_copy_to_both(rings.tokens[at.stage][i] + own_half, tokens, bytes / 2, filled);
-        } else {
-          bulk_copy(rings.tokens[at.stage][i], tokens, bytes, keeping_policy(), filled);
-        }
-      }
-    }
-  });
-}
-
-// Packs BF16 tokens on their way, which saves a launch. The warps take turns at the stages, and a lane moves
-// one pair of each row.
-template <class Steps, class Rings>
-__device__ __forceinline__ void gather_tokens(const PackedProduct& product, int own_turn, Rings& rings) {
-  static_assert(Rings::kTokenStages % kGatheringWarps == 0, "a warp must see every phase of its stages");
-  const ConstMatrix& a = product.plain_tokens;
-  const int lane = static_cast<int>(threadIdx.x % 32);
-  Cursor<Rings::kTokenStages> at;
-  for_each_job<Steps>(product, [&](const GemmJob& job) {
-    for (int slice = 0; slice < job.slices; slice += Rings::kTokenSlices, at.advance()) {
-      if (at.stage % kGatheringWarps != own_turn) continue;
-      Barrier& filled = rings.token_gates.await_drained(at);
-      FP4CHECK_NO_UNROLL
-      for (int i = 0; i < Rings::kTokenSlices; ++i) {
-        const std::int64_t col = std::int64_t{job.first_slice + slice + i} * kSliceLength + 2 * lane;
-        const bool is_inside = col < a.cols;
-        const auto* pair =
-            static_cast<const std::uint16_t*>(a.data) + job.first_row * a.row_stride + (is_inside ? col : 0);
-        std::uint8_t* target = rings.tokens[at.stage][i] + lane / 8 * 4;
-#pragma unroll 8
-        for (int row = 0; row < job.rows; ++row, pair += a.row_stride)
-          start_word_copy(target + token_chunk_offset(row, lane % 8), pair, is_inside);
-      }
-      publish_word_copies();
-      __syncwarp();
-      filled.arrive_if(lane == 0);
-    }
-  });
-}
-
-template <class Steps, class Rings, class Source>
-__device__ __forceinline__ void fill_rings(const PackedProduct& product, const Source& source, int warp,
-                                           bool is_paired, Rings& rings) {
-  if constexpr (Steps::kTakesShortcuts && Rings::kHeight <= kHighestGatheredBand) {
-    if (product.tokens == nullptr && warp > 0) return gather_tokens<Steps>(product, warp - 1, rings);
-  }
-  if (threadIdx.x % 32 != 0) return;
-  if (warp == 0) copy_weights<Steps>(product, source, rings);
-  if (warp == 1) copy_tokens<Steps>(product, is_paired, rings);
 }
 
 }  // namespace fp4check::device::sm90

@@ -4,9 +4,9 @@
 #include "device/ops/quantize/amax.hpp"
 #include "device/ops/quantize/convert_scales.hpp"
 #include "device/ops/quantize/quantize.hpp"
+#include "device/ops/quantize/quantize_rows.hpp"
 #include "device/ops/quantize/recipe_adapters.hpp"
 #include "device/ops/quantize/recipe_quantize.hpp"
-#include "device/ops/quantize/row_tile.hpp"
 
 namespace fp4check::device {
 namespace {

@@ -3,7 +3,7 @@
 #include "device/ops/quantize/amax.hpp"
 #include "device/ops/quantize/convert_scales.hpp"
 #include "device/ops/quantize/quantize.hpp"
-#include "device/ops/quantize/row_tile.hpp"
+#include "device/ops/quantize/quantize_rows.hpp"
 
 namespace fp4check::device {
 

@@ -43,7 +43,7 @@ class Grouped : public ::testing::TestWithParam<std::string> {
   // Zero, after what is given.
   std::uint8_t* buffer(const void* content = nullptr, std::int64_t bytes = 0) {
     std::uint8_t* memory = regions_.emplace_back(backend_->allocate(kBufferBytes)).memory.get();
-    backend_->fill(memory, 0, kBufferBytes);
+    backend_->fill(std::array{Fill{memory, kBufferBytes, 0}});
     backend_->write(std::array{RowCopy{memory, bytes, content, bytes, bytes, 1}});
     return memory;
   }
