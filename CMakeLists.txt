@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22...4.1)
-project(fp4check VERSION 0.1.0 LANGUAGES CXX)
+project(fp4check VERSION 0.2.0 LANGUAGES CXX)
 
 option(FP4CHECK_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FP4CHECK_MUTANTS "Build the planted bugs into the program, for `fp4check mutants`" ON)

@@ -26,9 +26,12 @@ struct LaunchShape {
   int cluster = 1;  // More needs Hopper.
 };
 
-// Calls use(config).
-template <class Use>
-cudaError_t with_config(const LaunchShape& shape, Stream stream, const Use& use) {
+// The kernel must call begin_kernel() before it touches global memory.
+template <class... Parameters, class... Arguments>
+Status launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,
+              const Arguments&... arguments) {
+  if (shape.blocks == 0) return {};
+  if (shape.blocks > INT32_MAX) return {Status::invalid_argument, "the matrix has more than 2^31 tiles"};
   cudaLaunchAttribute attributes[2] = {};
   attributes[0].id = cudaLaunchAttributeProgrammaticStreamSerialization;
   attributes[0].val.programmaticStreamSerializationAllowed = 1;
@@ -41,29 +44,7 @@ cudaError_t with_config(const LaunchShape& shape, Stream stream, const Use& use)
   config.stream = stream;
   config.attrs = attributes;
   config.numAttrs = shape.cluster > 1 ? 2 : device_attribute(cudaDevAttrComputeCapabilityMajor) >= 9 ? 1 : 0;
-  return use(&config);
-}
-
-// The kernel must call begin_kernel() before it touches global memory.
-template <class... Parameters, class... Arguments>
-Status launch(void (*kernel)(Parameters...), const LaunchShape& shape, Stream stream,
-              const Arguments&... arguments) {
-  if (shape.blocks == 0) return {};
-  if (shape.blocks > INT32_MAX) return {Status::invalid_argument, "the matrix has more than 2^31 tiles"};
-  return status_of(with_config(shape, stream, [&](const cudaLaunchConfig_t* config) {
-    return cudaLaunchKernelEx(config, kernel, arguments...);
-  }));
-}
-
-// How many of such clusters the GPU runs at once, or 0 if it does not say.
-template <class Kernel>
-std::int64_t resident_clusters(Kernel kernel, const LaunchShape& shape) {
-  int count = 0;
-  const cudaError_t error = with_config(shape, nullptr, [&](const cudaLaunchConfig_t* config) {
-    return cudaOccupancyMaxActiveClusters(&count, kernel, config);
-  });
-  if (error != cudaSuccess) cudaGetLastError();
-  return count;
+  return status_of(cudaLaunchKernelEx(&config, kernel, arguments...));
 }
 
 __device__ __forceinline__ void release_successor() {

@@ -135,16 +135,6 @@ __device__ __forceinline__ void tensor_copy(void* shared, const void* map, int3 
       : "memory");
 }
 
-__device__ __forceinline__ void tensor_copy_to_both(void* shared, const void* map, int3 corner,
-                                                    Barrier& arrived) {
-  asm volatile(
-      "cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster [%0], "
-      "[%1, {%2, %3, %4}], [%5], %6;" ::"r"(shared_address(shared)),
-      "l"(map), "r"(corner.x), "r"(corner.y), "r"(corner.z), "r"(shared_address(&arrived)),
-      "h"(std::uint16_t{3})
-      : "memory");
-}
-
 __device__ __forceinline__ void prefetch_to_l2(const void* global, int bytes) {
   asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(global), "r"(bytes));
 }

@@ -18,18 +18,26 @@ struct TransferList {
   int count;
 };
 
+// Reads of the host's memory take turns, so the first block alone asks it, and tells the others the time.
+__device__ void wait_for(std::int64_t delay, const volatile int* cut_short) {
+  static volatile std::int64_t cut_short_at;
+  const std::int64_t start = nanoseconds_now();
+  const bool asks = blockIdx.x == 0;
+  std::int64_t now = start;
+  while (now < start + delay && (asks ? *cut_short == 0 : cut_short_at <= start)) now = nanoseconds_now();
+  for (const std::int64_t end = min(start + delay, now + kNanosecondsToStartAKernel); now < end;
+       now = nanoseconds_now()) {
+    if (asks) cut_short_at = now;
+    __nanosleep(500);
+  }
+}
+
 __global__ void late_copy(const __grid_constant__ TransferList list, std::int64_t delay,
                           const volatile int* cut_short) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
   if (delay > 0) asm volatile("griddepcontrol.launch_dependents;");
 #endif
-  if (delay > 0 && threadIdx.x == 0) {
-    std::int64_t end = nanoseconds_now() + delay;
-    while (nanoseconds_now() < end && *cut_short == 0) __nanosleep(1000);
-    const std::int64_t soon = nanoseconds_now() + kNanosecondsToStartAKernel;
-    if (soon < end) end = soon;
-    while (nanoseconds_now() < end) __nanosleep(1000);
-  }
+  if (delay > 0 && threadIdx.x == 0) wait_for(delay, cut_short);
   __syncthreads();
   const std::int64_t threads = std::int64_t{gridDim.x} * kThreads;
   std::int64_t thread = std::int64_t{blockIdx.x} * kThreads + threadIdx.x;

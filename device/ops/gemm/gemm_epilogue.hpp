@@ -219,8 +219,10 @@ struct PackedProduct {
   Epilogue epilogue;
 
   const std::uint8_t* weights = nullptr;
-  const std::uint8_t* tokens = nullptr;  // If null, `hopper` reads `plain_tokens`.
-  ConstMatrix plain_tokens;
+  const std::uint8_t* tokens = nullptr;
+  ConstMatrix plain_tokens;  // `hopper` may read these in place of `tokens`.
+
+  [[nodiscard]] FP4CHECK_STEP bool has_plain_tokens() const { return plain_tokens.data != nullptr; }
 
   template <class Steps>
   [[nodiscard]] FP4CHECK_STEP Coefficients coefficients(const GemmJob& job) const {

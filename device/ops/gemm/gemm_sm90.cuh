@@ -116,8 +116,8 @@ __device__ __forceinline__ void fill_rings(const PackedProduct& product, const S
   const bool leads = threadIdx.x % 32 == 0;
   if (warp == 0 && leads) copy_weights<Steps>(product, source, rings);
   if constexpr (kMayReorder<Steps, Rings>) {
-    if (product.tokens == nullptr) {
-      if (warp == 1 && leads) copy_plain_tokens<Steps>(product, tokens, is_paired, rings);
+    if (product.has_plain_tokens()) {
+      if (warp == 1 && leads) copy_plain_tokens<Steps>(product, tokens, rings);
       if (warp >= 2) reorder_tokens<Steps>(product, warp - 2, rings);
       return;
     }
@@ -137,7 +137,7 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
   const bool is_paired = Rings::kMayPair && blocks_in_cluster() > 1 && !product.tiling.joins_splits;
   if (threadIdx.x < Rings::kTokenStages) rings.landed[threadIdx.x].init(1);
   rings.weight_gates.init(1, Rings::kWarps);
-  rings.token_gates.init(product.tokens == nullptr ? Rings::kTokenSlices : 1,
+  rings.token_gates.init(product.has_plain_tokens() ? Rings::kTokenSlices : 1,
                          is_paired ? 2 * Rings::kWarps : Rings::kWarps);
   is_paired ? sync_cluster() : __syncthreads();
   if (warp < Rings::kWarps) {
@@ -160,6 +160,7 @@ template <class Steps, int kHeight, int kPanels, class Source>
 Status launch_with(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
   using Own = Rings<kHeight, kPanels, Source::kSlices>;
   const auto kernel = gemm_kernel<Steps, Own, Source>;
+  static_assert(sizeof(Own) > 114 * 1024, "two blocks would share a multiprocessor, and leave another idle");
   // This comes first, since it gives a new thread the context that a tensor map needs.
   Status status =
       status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
@@ -169,18 +170,16 @@ Status launch_with(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stre
   }
   if (!status.ok()) return status;
   GemmTiling& tiling = product.tiling;
-  tiling.joins_splits = Steps::kTakesShortcuts && can_join_splits<Own>(kernel, tiling);
+  tiling.joins_splits = Steps::kTakesShortcuts && tiling.suits_clusters();
   const std::int64_t blocks =
       tiling.joins_splits
           ? tiling.most_jobs()
-          : smaller<std::int64_t>(tiling.most_jobs(), Own::kBlocksPerMultiprocessor *
-                                                          device_attribute(cudaDevAttrMultiProcessorCount));
+          : smaller<std::int64_t>(tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
   // Neighbouring jobs share their tokens, so two blocks can each fetch half for both.
   const bool pairs = Own::kMayPair && !tiling.joins_splits && tiling.across % 2 == 0 && blocks % 2 == 0;
   const int cluster = tiling.joins_splits ? tiling.splits : pairs ? 2 : 1;
   TensorMap tokens{};
-  if (product.tokens == nullptr)
-    status = describe_tokens(tokens, product.plain_tokens, pairs ? kHeight / 2 : kHeight);
+  if (product.has_plain_tokens()) status = describe_tokens(tokens, product.plain_tokens, kHeight);
   if (!status.ok()) return status;
   return launch(kernel, {blocks, Own::kThreads, sizeof(Own), cluster}, stream, product, source, tokens);
 }

@@ -9,8 +9,14 @@
 namespace fp4check::device {
 
 inline constexpr int kPaddedLength = kPaddedSlices * kSliceLength;
-inline constexpr int kSplitSlices = 4;             // A split of K starts at a multiple of this many slices.
-inline constexpr int kHighestReorderedBand = 128;  // Up to here, `hopper` reorders BF16 tokens itself.
+inline constexpr int kSplitSlices = 4;  // A split of K starts at a multiple of this many slices.
+// Up to here, `hopper` reorders BF16 tokens itself. Above, that would cost too much of shared memory's
+// bandwidth.
+inline constexpr int kHighestReorderedBand = 64;
+inline constexpr int kMultiprocessors =
+    132;  // An H100's. The bits of D depend on the splits, so they must not follow from the GPU at hand.
+inline constexpr int kMostJoinedSplits = 8;
+inline constexpr int kMostJoinedRows = 512;  // Of sums, over all the splits of a panel.
 
 struct TokenBand {
   std::int64_t first_row;
@@ -52,6 +58,13 @@ struct GemmTiling {
   [[nodiscard]] FP4CHECK_STEP std::int64_t weight_tiles() const { return ceil_div(n, kWeightTileRows); }
   [[nodiscard]] FP4CHECK_STEP int layers() const { return axis == GroupAxis::k ? groups : splits; }
   [[nodiscard]] std::int64_t most_jobs() const { return bands * across * layers(); }
+  // Whether a cluster for each tile can join its splits, with all running at once. Clusters of more than two
+  // leave some multiprocessors idle.
+  [[nodiscard]] bool suits_clusters() const {
+    return splits > 1 && splits <= kMostJoinedSplits && (splits & (splits - 1)) == 0 &&
+           height * splits <= kMostJoinedRows &&
+           most_jobs() <= (splits == 2 ? kMultiprocessors : kMultiprocessors * 3 / 4);
+  }
 
   [[nodiscard]] FP4CHECK_STEP std::uint32_t used_bands() const {
     return static_cast<std::uint32_t>(axis == GroupAxis::m ? starts[groups].band : bands);
@@ -109,33 +122,31 @@ inline int padded_slices(std::int64_t k) {
   return static_cast<int>(ceil_div(k, kPaddedLength)) * kPaddedSlices;
 }
 
-// The tiles that the kernels have, with an H100's microseconds for one slice of each.
+// The tiles that the kernels have, with the microseconds that one slice of each adds.
 struct GemmTile {
   int height;
   int panels;
   double slice_time;
 };
 
-inline constexpr GemmTile kGemmTiles[] = {{16, 4, 0.27}, {16, 2, 0.20},  {32, 4, 0.40},  {64, 4, 0.44},
-                                          {64, 2, 0.26}, {128, 4, 0.70}, {128, 2, 0.39}, {256, 2, 0.66}};
+inline constexpr GemmTile kGemmTiles[] = {{16, 4, 0.41},  {16, 2, 0.23},  {32, 4, 0.51},
+                                          {32, 2, 0.28},  {64, 4, 0.52},  {64, 2, 0.32},
+                                          {128, 4, 0.70}, {128, 2, 0.37}, {256, 2, 0.64}};
 
-// Fitted to an H100. The bits of D depend on the splits, so it must not ask the GPU at hand.
+// In microseconds, but for a constant. docs/reference/gemm-kernels.md says how it was fitted.
 inline double expected_time(const GemmTiling& tiling, const GemmTile& tile) {
-  constexpr int kMultiprocessors = 132;
-  constexpr double kBytesPerMicrosecond = 2.8e6;
-  const auto n = static_cast<double>(tiling.n);
   const double share_of_largest_tile = tile.height * tile.panels / 512.0;
   const auto waves = static_cast<double>(ceil_div(tiling.most_jobs(), kMultiprocessors));
-  const double multiplying =
-      waves * (tiling.split_slices * tile.slice_time + 0.3 + 2.2 * share_of_largest_tile);
-  const double reading = n * tiling.slices * kPanelBytes / kPanelRows / kBytesPerMicrosecond;
-  const double partial_bytes = 4 * n * static_cast<double>(tiling.m) * tiling.splits;
-  const double adding_splits = tiling.splits == 1 ? 0
-                               : tiling.splits == 2 && waves == 1
-                                   ? 1.6 + 3 * share_of_largest_tile
-                                   : 2 + 1.75 * partial_bytes / kBytesPerMicrosecond;
-  const double packing = tile.height > kHighestReorderedBand ? 2.5 : 0;
-  return larger(multiplying, reading) + 0.1 * multiplying + adding_splits + packing;
+  const double multiplying = waves * (tiling.split_slices * tile.slice_time + 2.29 * share_of_largest_tile);
+  const double million_rows = 1e-6 * static_cast<double>(tiling.m);
+  const double partial_megabytes =
+      million_rows * static_cast<double>(tiling.n) * tiling.splits * sizeof(float);
+  const double adding_splits = tiling.splits == 1        ? 0
+                               : tiling.suits_clusters() ? 0.4 + 2.88 * share_of_largest_tile
+                                                         : 1.87 + 0.5 * partial_megabytes;
+  const double token_megabytes = million_rows * tiling.slices * kTokenRowBytes;
+  const double packing = tile.height > kHighestReorderedBand ? 1.29 + 0.53 * token_megabytes : 0;
+  return multiplying + adding_splits + packing;
 }
 
 inline GemmTiling tiling_with(const GemmProblem& p, const GemmTile& tile, int splits) {
@@ -165,6 +176,7 @@ inline GemmTiling tiling_with(const GemmProblem& p, const GemmTile& tile, int sp
 template <class Steps>
 GemmTiling make_tiling(const GemmProblem& p) {
   constexpr int kMostSplits = 16;
+  constexpr int kMostSplitJobs = 3 * kMultiprocessors;
   // A group that overflows its band reads its weights twice, so leave room above the mean.
   const int highest = Steps::band_height(
       p.axis == GroupAxis::m ? smaller(p.m(), ceil_div(3 * p.m(), std::int64_t{2} * p.groups.count)) : p.m());
@@ -176,6 +188,7 @@ GemmTiling make_tiling(const GemmProblem& p) {
     if (tile.height > highest || (tile.height < highest && !Steps::kTakesShortcuts)) continue;
     for (int splits = 1; splits <= smaller(kMostSplits, best.slices / kSplitSlices); ++splits) {
       const GemmTiling tiling = tiling_with(p, tile, splits);
+      if (splits > 1 && tiling.most_jobs() > kMostSplitJobs) break;
       if (const double time = expected_time(tiling, tile); time < least) {
         least = time;
         best = tiling;

@@ -11,6 +11,8 @@ namespace fp4check::device::sm90 {
 template <class Steps, class Rings, int kCount>
 __device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& rings, float (&sums)[kCount]) {
   using Part = float4[kCount / 4][kPanelThreads];
+  static_assert(smaller(kMostJoinedRows / Rings::kHeight, kMostJoinedSplits) * sizeof(Part) <=
+                offsetof(Rings, exchange));
   const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
   const unsigned thread = threadIdx.x % kPanelThreads;
   const int owner = panel & (splits - 1);
@@ -35,17 +37,6 @@ __device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& ri
     }
   }
   return true;
-}
-
-// Whether a cluster for each tile can join its splits, with all clusters running at once. Clusters of more
-// than two leave some multiprocessors idle, and how many differs between GPUs of one type.
-template <class Rings, class Kernel>
-bool can_join_splits(Kernel kernel, const GemmTiling& tiling) {
-  const int splits = tiling.splits;
-  const std::size_t bytes = sizeof(float) * Rings::kHeight * kPanelRows * larger(splits, Rings::kPanels);
-  return (splits == 2 || splits == 4 || splits == 8) && bytes <= offsetof(Rings, exchange) &&
-         tiling.most_jobs() <=
-             splits * resident_clusters(kernel, {splits, Rings::kThreads, sizeof(Rings), splits});
 }
 
 }  // namespace fp4check::device::sm90

@@ -42,16 +42,13 @@ struct Gates {
   }
 };
 
-// L2 is coherent, so a prefetch is safe even while an earlier kernel still writes. More would delay that one.
-inline constexpr int kPrefetchedSlices = 8;
-
 template <int kBandHeight, int kJobPanels, int kWeightSlices>
 struct Rings {
   static constexpr int kHeight = kBandHeight;
   static constexpr int kPanels = kJobPanels;
   static constexpr int kWarps = kPanels * kPanelThreads / 32;
   static constexpr int kThreads = (kPanels + 1) * kPanelThreads;
-  static constexpr bool kMayPair = kHeight >= 64;
+  static constexpr bool kMayPair = kPanels == 2 && kHeight > kHighestReorderedBand;
   // Low bands are compiled as for more threads. That leaves registers for the small kernels before and after,
   // so that the launches overlap.
   static constexpr int kBoundThreads = kHeight <= 32 ? 768 : kThreads;
@@ -63,11 +60,10 @@ struct Rings {
   static constexpr int kTokenBytes = kHeight * kTokenRowBytes;
   static constexpr int kTokenStages = kHeight == 256 ? 5 : kHeight < 128 ? 6 : kPanels == 2 ? 4 : 3;
   static constexpr int kWeightBytes = kWeightSlices * kPanels * kPanelBytes;
-  // The smallest tile takes half a multiprocessor, so that the next launch can start beside it.
-  static constexpr std::int64_t kBlocksPerMultiprocessor = kHeight == 16 && kPanels == 2 ? 2 : 1;
-  static constexpr int kRoom = 224 * 1024 / kBlocksPerMultiprocessor;
-  static constexpr int kWeightStages = smaller<int>(
-      8, (kRoom - kPanels * sizeof(SumsExchange) - kTokenStages * kTokenSlices * kTokenBytes) / kWeightBytes);
+  static constexpr int kRoom = 224 * 1024;
+  static constexpr int kWeightStages =
+      smaller<int>(10, (kRoom - kPanels * sizeof(SumsExchange) - kTokenStages * kTokenSlices * kTokenBytes) /
+                           kWeightBytes);
 
   alignas(1024) std::uint8_t tokens[kTokenStages][kTokenSlices][kTokenBytes];
   std::uint8_t weights[kWeightStages][kWeightBytes];
@@ -115,6 +111,8 @@ __device__ __forceinline__ void copy_weights(const PackedProduct& product, const
         }
       },
       [&](const GemmJob& first) {
+        // L2 is coherent, so this is safe even while an earlier kernel still writes the weights.
+        constexpr int kPrefetchedSlices = 8;  // More would delay the kernel before.
         for (int slice = 0; slice < smaller(first.slices, kPrefetchedSlices); slice += Source::kSlices)
           source.prefetch(product, first, slice);
       });

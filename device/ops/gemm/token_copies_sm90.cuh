@@ -43,33 +43,18 @@ __device__ __forceinline__ void copy_packed_tokens(const PackedProduct& product,
 
 template <class Steps, class Rings>
 __device__ __forceinline__ void copy_plain_tokens(const PackedProduct& product, const TensorMap& map,
-                                                  bool is_paired, Rings& rings) {
+                                                  Rings& rings) {
   Cursor<Rings::kTokenStages> at;
-  const int own_row = is_paired ? static_cast<int>(blockIdx.x % 2) * Rings::kHeight / 2 : 0;
-  const auto corner = [&](const GemmJob& job, int slice) {
-    return int3{(job.first_slice + slice) * kTokenRowBytes, static_cast<int>(job.first_row) + own_row, 0};
-  };
-  for_each_job<Steps>(
-      product,
-      [&](const GemmJob& job) {
-        for (int slice = 0; slice < job.slices; slice += Rings::kTokenSlices, at.advance()) {
-          rings.token_gates.await_drained(at);
-          Barrier& landed = rings.landed[at.stage];
-          landed.arrive_expecting(sizeof rings.tokens[0]);
-          for (int i = 0; i < Rings::kTokenSlices; ++i) {
-            std::uint8_t* target = rings.tokens[at.stage][i] + own_row * kTokenRowBytes;
-            if (is_paired) {
-              tensor_copy_to_both(target, &map, corner(job, slice + i), landed);
-            } else {
-              tensor_copy(target, &map, corner(job, slice + i), keeping_policy(), landed);
-            }
-          }
-        }
-      },
-      [&](const GemmJob& first) {
-        for (int slice = 0; slice < smaller(first.slices, kPrefetchedSlices); ++slice)
-          prefetch_to_l2(&map, corner(first, slice));
-      });
+  for_each_job<Steps>(product, [&](const GemmJob& job) {
+    int3 corner{job.first_slice * kTokenRowBytes, static_cast<int>(job.first_row), 0};
+    for (int slice = 0; slice < job.slices; slice += Rings::kTokenSlices, at.advance()) {
+      rings.token_gates.await_drained(at);
+      Barrier& landed = rings.landed[at.stage];
+      landed.arrive_expecting(sizeof rings.tokens[0]);
+      for (int i = 0; i < Rings::kTokenSlices; ++i, corner.x += kTokenRowBytes)
+        tensor_copy(rings.tokens[at.stage][i], &map, corner, keeping_policy(), landed);
+    }
+  });
 }
 
 // Brings one slice of each stage into the order of summation, where it lies. Of 8 rows, the first or second

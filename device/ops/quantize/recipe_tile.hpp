@@ -46,7 +46,7 @@ struct RecipeTile {
 
   struct Shared {
     Staged stage;
-    // By orientation and scale code.
+    // By orientation and scale code. With an amax for each row: each line's amax, then its global scale.
     std::conditional_t<kPath == RecipePath::four_over_six, Candidate, float> of_code[2][256];
     std::uint8_t square_scales[2][kStagedSlabs][kStagedSlabs];  // By orientation, 16 lines, and block.
 
@@ -105,6 +105,10 @@ struct RecipeTile {
     team.each([&](int thread) {
       if (kTuned && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.of_code[0]);
       if (kTuned && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.of_code[1]);
+      if constexpr (!kTuned) {
+        if (rowwise.amax_per_row) list_line_scalings(rowwise_window(place), thread, shared.of_code[0]);
+        if (columnwise.amax_per_row) list_line_scalings(columnwise_window(place), thread, shared.of_code[1]);
+      }
       Steps::await_stage();
     });
     if (recipe().block == BlockShape::square_16x16) {
@@ -155,6 +159,12 @@ struct RecipeTile {
         of_code[code] = recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
       }
     }
+  }
+
+  FP4CHECK_STEP void list_line_scalings(const Window& window, int line, float* listed) const {
+    if (line >= window.lines.rows) return;
+    listed[line] = window.matrix.amax[Steps::row_amax_index(window.lines.first_row + line)];
+    listed[kStagedRows + line] = scaling_of(listed[line]).global;
   }
 
   [[nodiscard]] FP4CHECK_STEP Candidate candidate(const Shared& shared, bool down, std::uint32_t code,
@@ -249,8 +259,10 @@ struct RecipeTile {
                                     Scaling scaling, const RandomState& state) const {
     const Window window = kColumnwise ? columnwise_window(place) : rowwise_window(place);
     write_lines<kColumnwise>(window, thread, [&](int line, int index) {
-      if (!kTuned && window.matrix.amax_per_row)
-        scaling = scaling_of(window.matrix.amax[Steps::row_amax_index(window.lines.first_row + line)]);
+      if constexpr (!kTuned) {
+        if (window.matrix.amax_per_row)
+          scaling = {format, shared.entry(kColumnwise, line), shared.entry(kColumnwise, kStagedRows + line)};
+      }
       return quantize_line<kColumnwise>(place, shared, line, index, scaling, state);
     });
   }
