@@ -331,7 +331,9 @@ Exit dispatch(const Strings& words, const Installation& installation) {
     actions[command] = add_arguments(*command, more...);
     if (!contains({"checkpoint", "dialects", "mutants", "must-pass"}, name))
       command
-          ->add_option("--producer", *producers, "A Python file with producers of your own; may be repeated")
+          ->add_option(
+              "--producer", *producers,
+              "A Python file with producers of your own, for the command that pip installs; may be repeated")
           ->type_name("PATH")
           ->allow_extra_args(false);
   };

@@ -160,7 +160,7 @@ template <class Steps, int kHeight, int kPanels, class Source>
 Status launch_with(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
   using Own = Rings<kHeight, kPanels, Source::kSlices>;
   const auto kernel = gemm_kernel<Steps, Own, Source>;
-  static_assert(sizeof(Own) > 114 * 1024, "two blocks would share a multiprocessor, and leave another idle");
+  static_assert(sizeof(Own) > 114 << 10, "two blocks would share a multiprocessor, and leave another idle");
   // This comes first, since it gives a new thread the context that a tensor map needs.
   Status status =
       status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
