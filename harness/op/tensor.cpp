@@ -4,8 +4,8 @@
 #include <optional>
 #include <stdexcept>
 
+#include "fp4check/reference/internal/large_bytes.hpp"
 #include "util/errors.hpp"
-#include "util/machine.hpp"
 
 namespace fp4check {
 namespace {
@@ -68,12 +68,10 @@ DType dtype_of(const reference::Minifloat& format) {
 }
 
 Tensor::Tensor(DType dtype, std::int64_t rows, std::int64_t cols, Bytes bytes)
-    : dtype_(dtype), rows_(rows), cols_(cols), bytes_(std::make_shared<Bytes>(std::move(bytes))) {
-  const std::int64_t size = rows * cols * size_of(dtype);
-  bytes_->reserve(size);
-  prefer_huge_pages(bytes_->data(), size);
-  bytes_->resize(size);
-}
+    : dtype_(dtype),
+      rows_(rows),
+      cols_(cols),
+      bytes_(std::make_shared<Bytes>(reference::resized(std::move(bytes), rows * cols * size_of(dtype)))) {}
 
 Tensor Tensor::of_floats(std::span<const float> values) {
   const auto* first = reinterpret_cast<const std::uint8_t*>(values.data());

@@ -1,7 +1,6 @@
 #include "util/machine.hpp"
 
 #include <malloc.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -45,13 +44,6 @@ std::int64_t available_memory() {
   return std::min({kilobytes.empty() ? INT64_MAX : 1024 * parse_count(kilobytes[0]).value_or(0),
                    parse_count(limit).value_or(INT64_MAX),
                    static_cast<std::int64_t>(std::min<rlim_t>(addresses.rlim_cur, INT64_MAX))});
-}
-
-void prefer_huge_pages(void* memory, std::int64_t bytes) {
-  constexpr std::int64_t kHugePage = 2 << 20;
-  const auto skipped = static_cast<std::int64_t>(-reinterpret_cast<std::uintptr_t>(memory) % kHugePage);
-  if (bytes - skipped >= kHugePage)
-    madvise(static_cast<char*>(memory) + skipped, bytes - skipped, MADV_HUGEPAGE);
 }
 
 void reuse_freed_memory() {

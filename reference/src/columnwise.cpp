@@ -1,6 +1,7 @@
 // The transpose that the columnwise output is made from, and the random Hadamard transform.
 #include "blocks.hpp"
 #include "execution.hpp"
+#include "fp4check/reference/internal/large_bytes.hpp"
 #include "fp4check/reference/internal/scheme.hpp"
 #include "fp4check/reference/recipe.hpp"
 #include "scalar_dot.hpp"
@@ -78,7 +79,7 @@ std::vector<std::uint8_t> columnwise_values(const FloatMatrix& x, const Groups& 
   validate(x.row_range(0, groups.row_offsets.back()));
   require(!hadamard || x.type == FloatType::bf16, "the Hadamard transform takes BF16");
   const std::int64_t row_bytes = x.cols * size_of(x.type);
-  std::vector<std::uint8_t> values(groups.row_offsets.back() * row_bytes);
+  std::vector<std::uint8_t> values = zero_bytes(groups.row_offsets.back() * row_bytes);
   const auto transpose =
       x.type == FloatType::f32 ? transpose_strip<std::uint32_t> : transpose_strip<std::uint16_t>;
   for (std::int64_t g = 0; g < groups.count(); ++g) {

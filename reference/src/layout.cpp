@@ -1,6 +1,7 @@
 #include "fp4check/reference/layout.hpp"
 
 #include "execution.hpp"
+#include "fp4check/reference/internal/large_bytes.hpp"
 #include "tiling.hpp"
 #include "validation.hpp"
 
@@ -26,7 +27,7 @@ std::vector<std::uint8_t> convert_scales(const ScaleGrid& from, std::span<const 
   require_shape(from.rows, from.cols);
   require_bytes("scales", scales, from.bytes());
   const ScaleGrid target{to, from.rows, from.cols};
-  std::vector<std::uint8_t> converted(target.bytes());
+  std::vector<std::uint8_t> converted = zero_bytes(target.bytes());
   parallel_for(from.rows, from.cols, [&](std::int64_t row) {
     for (std::int64_t col = 0; col < from.cols; ++col) {
       converted[target.offset(row, col)] = scales[from.offset(row, col)];

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "blocks.hpp"
+#include "fp4check/reference/internal/large_bytes.hpp"
 #include "recipe_model.hpp"
 #include "runs.hpp"
 #include "validation.hpp"
@@ -188,8 +189,7 @@ Quantized quantize_under(const Scheme& scheme, const FloatMatrix& x, const Recip
           "approximate reciprocals are modelled only for E4M3 scales under one global scale");
   const BlockFormat& format = *scheme.format;
   const ScaleGrid grid{ScaleLayout::linear, x.rows, x.cols / format.block_length};
-  Quantized result{std::vector<std::uint8_t>(format.data_bytes(x.rows * x.cols)),
-                   std::vector<std::uint8_t>(grid.bytes())};
+  Quantized result{zero_bytes(format.data_bytes(x.rows * x.cols)), zero_bytes(grid.bytes())};
   if (follows_formulas(recipe)) {
     const bool is_square = recipe.block == BlockShape::square_16x16;
     require(!is_square || scheme.row_globals.empty(),
@@ -217,7 +217,7 @@ std::vector<std::uint8_t> dequantize_under(const Scheme& scheme, const Quantized
       convert_scales({scheme.layout, matrix.rows, matrix.cols / scheme.format->block_length}, matrix.scales,
                      ScaleLayout::linear);
   const QuantizedView linear{matrix.rows, matrix.cols, matrix.data, scales};
-  std::vector<std::uint8_t> y(matrix.rows * matrix.cols * size_of(type));
+  std::vector<std::uint8_t> y = zero_bytes(matrix.rows * matrix.cols * size_of(type));
   for_each_run(matrix.rows * matrix.cols, [&](std::int64_t first, std::int64_t count) {
     dequantize_run(scheme, *formula, linear, first, count, type, y.data());
   });

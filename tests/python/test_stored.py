@@ -100,12 +100,20 @@ def test_cases_keep_their_ids_and_waivers_apply(shell):
     ]
 
 
+def digests_in(folder):
+    return dict(
+        line.strip().split(": ") for line in (folder / "must-pass.yaml").open() if line.startswith("  ")
+    )
+
+
+def test_the_second_list_holds_whole():
+    released = digests_in(SECOND)
+    assert len(released) > 6000 and released.items() <= digests_in(ROOT / "cases").items()
+
+
 def test_cases_keep_their_inputs_and_golden_outputs():
     """The test `must_pass` holds the code to today's list, and this holds that list to the released one."""
-    released, today = (
-        dict(line.strip().split(": ") for line in (folder / "must-pass.yaml").open() if line.startswith("  "))
-        for folder in (FIRST, ROOT / "cases")
-    )
+    released, today = digests_in(FIRST), digests_in(ROOT / "cases")
     assert len(released) > 3600
     assert {case: today[case].split()[:2] for case in released} == {
         case: digests.split()[:2] for case, digests in released.items()
