@@ -13,6 +13,7 @@
 #include "reference/slow/quantize.hpp"
 #include "speed/gaussian.hpp"
 #include "util/files.hpp"
+#include "util/machine.hpp"
 #include "util/text.hpp"
 
 namespace fp4check::bench {
@@ -47,6 +48,7 @@ void quantize(benchmark::State& state) {
   static const std::vector<std::uint8_t> bytes = speed::gaussian_bf16(kSide * kSide, 1);
   static const double baseline = torchao_seconds(bytes);
   if (baseline == 0) return fail(state, "torchao did not run; install torch and torchao for python3");
+  reuse_freed_memory();  // As the worker of a run does.
   const reference::FloatMatrix x{reference::FloatType::bf16, kSide, kSide, bytes};
   reference::Quantized result;
   double best = INFINITY;

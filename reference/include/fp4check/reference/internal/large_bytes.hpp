@@ -11,9 +11,10 @@ namespace fp4check::reference {
 // `bytes`, cut or filled up with zeros.
 inline std::vector<std::uint8_t> resized(std::vector<std::uint8_t> bytes, std::size_t size) {
   constexpr std::size_t kHugePage = 2 << 20;
+  constexpr std::size_t kMostThatMallocReuses = 32 << 20;
   bytes.reserve(size);
   const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(bytes.data()) % kHugePage;
-  if (size >= skipped + kHugePage) madvise(bytes.data() + skipped, size - skipped, MADV_HUGEPAGE);
+  if (size > kMostThatMallocReuses) madvise(bytes.data() + skipped, size - skipped, MADV_HUGEPAGE);
   bytes.resize(size);
   return bytes;
 }
