@@ -98,7 +98,12 @@ FP4CHECK_STEP float largest_magnitude(const Words<kBytes>& block) {
   float largest = 0;
   FP4CHECK_UNROLL
   for (int i = 0; i < kBytes / size_of(kType); ++i) {
-    largest = fmaxf(largest, with_gpu_nan(fabsf(element_of<kType>(block.word, i))));
+    const float magnitude = fabsf(element_of<kType>(block.word, i));
+#ifdef __CUDA_ARCH__
+    largest = fmaxf(largest, magnitude);
+#else  // There, fmaxf is a call.
+    largest = magnitude > largest ? magnitude : largest;
+#endif
   }
   return largest;
 }

@@ -77,10 +77,12 @@ def cutlass_scaled_fp4_mm(call: fp4check.Call) -> None:
     ops.cutlass_scaled_fp4_mm(call["d"], call["a_data"], call["b_data"], *scales, factors(call, 1))
 
 
-# It finds an expert's scales as if they had no padding.
+# It finds an expert's scales as if they had no padding, and its pointers by one CTA with a thread for each.
 @fp4check.kernel(
     "grouped_gemm",
-    PRODUCT.replace("n_multiple=32 k_multiple=32", "n_multiple=128 k_multiple=64 outputs=allocated"),
+    PRODUCT.replace(
+        "n_multiple=32 k_multiple=32", "n_multiple=128 k_multiple=64 groups_max=1024 outputs=allocated"
+    ),
 )
 def cutlass_fp4_group_mm(call: fp4check.Call) -> None:
     _, n, k = call.shape

@@ -21,9 +21,8 @@ CaseDigests parse_digests(const std::string& text) {
 }
 
 // Options at their default are left out, so that a new option changes no digest.
-std::string definition_digest(const Case& test) {
+std::string definition_digest(const Case& test, const Options& defaults) {
   Digest digest;
-  const Options defaults(test.op->options());
   for (const auto& [key, value] : test.options.all()) {
     if (!defaults.holds(key, value) || contains(test.stated, key))
       digest.add(fmt::format("{}={}", key, value));
@@ -99,7 +98,8 @@ std::string as_yaml(const MustPassList& list) {
 }
 
 CaseDigests digests_of(const Case& test, std::uint64_t seed) {
-  if (test.draw) return {definition_digest(test), "drawn", "drawn"};
+  const std::string definition = definition_digest(test, Options(test.op->options()));
+  if (test.draw) return {definition, "drawn", "drawn"};
   Workload workload(test, seed);
   Digest inputs;
   for (const InputSet set : {InputSet::first, InputSet::second}) {
@@ -117,13 +117,16 @@ CaseDigests digests_of(const Case& test, std::uint64_t seed) {
       outputs.add("no verdict");
     }
   }
-  return {definition_digest(test), inputs.text(), outputs.text()};
+  return {definition, inputs.text(), outputs.text()};
 }
 
 void mark_must_pass(const MustPassList& list, std::vector<Case>& cases) {
+  std::map<const Op*, Options> defaults_of;
   for (Case& test : cases) {
+    const Options& defaults = defaults_of.try_emplace(test.op, test.op->options()).first->second;
     const auto listed = list.cases.find(test.id);
-    test.must_pass = listed != list.cases.end() && listed->second.definition == definition_digest(test);
+    test.must_pass =
+        listed != list.cases.end() && listed->second.definition == definition_digest(test, defaults);
   }
 }
 
