@@ -33,7 +33,10 @@ class Drawer {
   // go together.
   Options draw(std::int64_t variety) {
     draw_choices(variety);
-    if (size_ == "far") set_text(options_, kStrides, "padded");
+    if (size_ == "far") {
+      if (find_spec(op_.options(), kStrides.key) == nullptr) reject("the op's rows have no strides");
+      set_text(options_, kStrides, "padded");
+    }
     draw_shape(variety > 30);
     options_ = claims_.fitted(options_, {}, true);
     draw_placing();
