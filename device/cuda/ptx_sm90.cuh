@@ -49,11 +49,27 @@ struct Barrier {
         "r"(parity)
         : "memory");
   }
+
+  // The same, for what other blocks have written.
+  __device__ __forceinline__ void wait_for_cluster(std::uint32_t parity) {
+    asm volatile(
+        "{ .reg .pred done;\n"
+        "again: mbarrier.try_wait.parity.acquire.cluster.shared::cta.b64 done, [%0], %1;\n"
+        "@!done bra again; }" ::"r"(shared_address(this)),
+        "r"(parity)
+        : "memory");
+  }
 };
 
 // Makes initialised barriers visible to the copy engine.
 __device__ __forceinline__ void publish_barriers() {
   asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+// Tells the compiler that a warp has only one value.
+template <class Integer>
+__device__ __forceinline__ Integer same_in_warp(Integer value) {
+  return __shfl_sync(~0U, value, 0);
 }
 
 // Volatile, so that the compiler keeps it and does not read it again in a loop.
@@ -75,17 +91,20 @@ __device__ __forceinline__ unsigned rank_in_cluster() {
   return rank;
 }
 
-__device__ __forceinline__ void sync_cluster() {
-  asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+// It has no fence, which would take a trip to L2. So it makes no write visible, except by publish_barriers().
+__device__ __forceinline__ void meet_cluster() {
+  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
-// To the twin of `shared` in a block of the cluster.
-__device__ __forceinline__ void store_in_block(int rank, void* shared, float4 value) {
+// To the twin of `shared` in a block of the cluster. The twin of `arrived` counts the bytes.
+__device__ __forceinline__ void send_to_block(int rank, void* shared, float4 value, Barrier& arrived) {
   asm volatile(
-      "{ .reg .b32 twin;\n"
+      "{ .reg .b32 twin, counter;\n"
       "mapa.shared::cluster.u32 twin, %0, %1;\n"
-      "st.shared::cluster.v4.f32 [twin], {%2, %3, %4, %5}; }" ::"r"(shared_address(shared)),
-      "r"(rank), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w)
+      "mapa.shared::cluster.u32 counter, %6, %1;\n"
+      "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [twin], {%2, %3, %4, %5}, [counter]; }" ::
+          "r"(shared_address(shared)),
+      "r"(rank), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w), "r"(shared_address(&arrived))
       : "memory");
 }
 
@@ -170,11 +189,14 @@ __device__ __forceinline__ void give_up_registers() {
   asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(kCount));
 }
 
-// Rows of 128 swizzled bytes, whose groups of eight are 1024 bytes apart. The low bits count 16 bytes.
-// The shuffle tells the compiler that a warp has only one.
-__device__ __forceinline__ std::uint64_t swizzled_rows_descriptor(const void* shared) {
-  return std::uint64_t{1} << 62 | std::uint64_t{1024 / 16} << 32 |
-         __shfl_sync(~0U, 1 << 16 | shared_address(shared) / 16, 0);
+// The low word of a descriptor. It counts 16 bytes.
+__device__ __forceinline__ std::uint32_t descriptor_start(const void* shared) {
+  return 1 << 16 | shared_address(shared) / 16;
+}
+
+// Rows of 128 swizzled bytes, whose groups of eight are 1024 bytes apart.
+__device__ __forceinline__ std::uint64_t swizzled_rows_descriptor(std::uint32_t start) {
+  return std::uint64_t{1} << 62 | std::uint64_t{1024 / 16} << 32 | start;
 }
 
 __device__ __forceinline__ void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }

@@ -100,7 +100,7 @@ FP4CHECK_STEP Words<16> philox(const RandomState& state, std::uint64_t number) {
   return counter;
 }
 
-// As FormatSteps::encode_elements, with noise added and the three lines rounded down.
+// Adds noise and rounds down. Times 2^-126, a magnitude below 8 has its E2M1 code in bits 22 to 24.
 // `random` points to two words.
 template <class Steps, Stochastic kRule>
 FP4CHECK_STEP std::uint32_t encode_stochastically(const Eight& scaled, const std::uint32_t* random) {
@@ -108,17 +108,14 @@ FP4CHECK_STEP std::uint32_t encode_stochastically(const Eight& scaled, const std
   if (kRule == Stochastic::cvt_rs)
     return native_encode_e2m1_stochastically(scaled.value, random[0], random[1]);
 #endif
-  constexpr float kRound = 0x1p23F;
   std::uint32_t word = 0;
   FP4CHECK_UNROLL
   for (int i = 7; i >= 0; --i) {
     const float t = Steps::add_noise(kRule, fminf(fabsf(scaled.value[i]), 6),
                                      Steps::tiny_uniform(kRule, random[i / 4], i % 4));
-    word = shift_in_top_bit(word, bits_of(scaled.value[i])) * 8 +
-           smallest_of_three(bits_of(fma_down(t, 2, kRound)), bits_of(fma_down(t, 1, kRound + 2)),
-                             bits_of(fma_down(t, 0.5F, kRound + 4)));
+    word = shift_in_top_bit(word, bits_of(scaled.value[i])) * 8 + (bits_of(fma_down(t, 0x1p-126F, 0)) >> 22);
   }
-  return word - bits_of(kRound) * 0x11111111;
+  return word;
 }
 
 }  // namespace fp4check::device

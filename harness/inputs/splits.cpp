@@ -35,6 +35,20 @@ Counts deal(std::int64_t units, const std::vector<bool>& open, Random& random) {
   return counts;
 }
 
+// Groups start level, and each of a pair takes up to all of the other's share.
+Counts trade_in_pairs(std::int64_t units, std::int64_t groups, Random& random) {
+  const std::int64_t share = units / groups;
+  Counts counts(groups, share);
+  for (std::int64_t group = 0; group < groups; ++group) {
+    if (group < units % groups) ++counts[group];
+    if (group % 2 == 0) continue;
+    const std::int64_t taken = random.between(-share, share);
+    counts[group - 1] -= taken;
+    counts[group] += taken;
+  }
+  return counts;
+}
+
 Counts make_counts(const SplitRequest& request, const InputSource& source) {
   const Split split = request.split;
   if (split == Split::equal || (split == Split::even && !source.second)) {
@@ -55,7 +69,8 @@ Counts make_counts(const SplitRequest& request, const InputSource& source) {
   if (source.second || split == Split::spare_rows || split == Split::aligned_with_empty) {
     units -= std::min(units, random.between(1, std::max<std::int64_t>(units / 3, 1)));
   }
-  Counts counts = deal(units, open, random);
+  Counts counts = split == Split::moderate && !source.second ? trade_in_pairs(units, request.groups, random)
+                                                             : deal(units, open, random);
   for (std::int64_t& count : counts) count *= multiple;
   return counts;
 }

@@ -10,6 +10,7 @@ enum class Split {
   uneven,
   equal,  // The call has no offsets.
   even,
+  moderate,
   aligned,
   aligned_with_empty,
   empty_first,
@@ -30,6 +31,7 @@ enum class Split {
 inline constexpr Choice<Split> kSplits[] = {{"uneven", Split::uneven},
                                             {"equal", Split::equal},
                                             {"even", Split::even},
+                                            {"moderate", Split::moderate},
                                             {"aligned", Split::aligned},
                                             {"aligned_with_empty", Split::aligned_with_empty},
                                             {"empty_first", Split::empty_first},

@@ -59,7 +59,7 @@ SHAPES = {
     "gemm_1024x4096x14336": Shape(1024, 4096, 14336),
     "gemm_2048x4096x4096": Shape(2048, 4096, 4096),
     "gemm_large_weight_only": Shape(8192, 8192, 8192),
-    "grouped_gemm": Shape(1024, 4096, 7168, groups=64),
+    "grouped_gemm_weight_only": Shape(1024, 4096, 7168, groups=64),
 }
 
 

@@ -47,7 +47,11 @@ __device__ __forceinline__ void sum_slices(const Source& source, int slices, boo
                                            Cursors<Rings>& at, float (&sums)[Rings::kHeight / 2]) {
   const unsigned lane = lane_number();
   const unsigned target = rank_in_cluster() ^ (is_paired ? lane & 1 : 0);
-  int previous_stage = 0;
+  const std::uint32_t first_tokens = descriptor_start(rings.tokens);
+  Offsets own = source.offsets();
+  pin(own.data);  // Or they are worked out anew in each turn.
+  pin(own.scales);
+  unsigned previous_stage = 0;
   const auto release_tokens = [&](bool has_previous) {
     Barrier& drained = rings.token_gates.drained[previous_stage];
     if constexpr (Rings::kMayPair) {
@@ -57,29 +61,30 @@ __device__ __forceinline__ void sum_slices(const Source& source, int slices, boo
     }
   };
 #pragma unroll 1
-  for (int left = slices; left > 0; left -= Source::kSlices, at.weights.advance()) {
+  for (int left = slices; left > 0; left -= kWeightSlices, at.weights.advance()) {
     rings.weight_gates.await_filled(at.weights);
-    const std::uint8_t* weights = rings.weights[at.weights.stage];
-    typename Source::Share next = source.read(weights, 0);
+    const std::uint8_t* weights = rings.weights[at.weights.stage()];
+    typename Source::Share next = source.read(weights, own, 0);
     std::uint64_t tokens = 0;
     FP4CHECK_UNROLL
-    for (int slice = 0; slice < Source::kSlices; ++slice) {
+    for (int slice = 0; slice < kWeightSlices; ++slice) {
       if (slice == kPaddedSlices && left == kPaddedSlices) break;
       const typename Source::Share share = next;
-      if (slice + 1 < Source::kSlices) next = source.read(weights, slice + 1);
+      if (slice + 1 < kWeightSlices) next = source.read(weights, own, slice + 1);
       const int within = slice % Rings::kTokenSlices;
       if (within == 0) {
         rings.token_gates.await_filled(at.tokens);
-        tokens = swizzled_rows_descriptor(rings.tokens[at.tokens.stage]);
+        const std::uint32_t start = first_tokens + at.tokens.stage() * (sizeof rings.tokens[0] / 16);
+        tokens = swizzled_rows_descriptor(Rings::kIsLow ? start : same_in_warp(start));
       }
       add_slice(share, tokens + within * Rings::kTokenBytes / 16, sums, [&] {
         if (within != 0) return;
         release_tokens(slice > 0 || left < slices);
-        previous_stage = at.tokens.stage;
+        previous_stage = at.tokens.stage();
         at.tokens.advance();
       });
     }
-    rings.weight_gates.drained[at.weights.stage].arrive_if(lane == 0);
+    rings.weight_gates.drained[at.weights.stage()].arrive_if(lane == 0);
   }
   wgmma_wait<0>();
   FP4CHECK_UNROLL
@@ -97,7 +102,8 @@ __device__ __forceinline__ void multiply_panels(const PackedProduct& product, co
     float sums[Rings::kHeight / 2] = {};
     FP4CHECK_UNROLL
     for (float& sum : sums) pin(sum);
-    sum_slices(source, job.slices, is_paired, rings, at, sums);
+    // This moves the whole loop's bookkeeping to the warp's own registers. Higher bands would spill.
+    sum_slices(source, Rings::kIsLow ? same_in_warp(job.slices) : job.slices, is_paired, rings, at, sums);
     if constexpr (Steps::kTakesShortcuts) {
       if (product.tiling.joins_splits && !join_splits<Steps>(product.tiling.splits, job.split, rings, sums))
         return;
@@ -132,38 +138,36 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
   extern __shared__ __align__(1024) std::uint8_t shared_bytes[];
   Rings& rings = *reinterpret_cast<Rings*>(shared_bytes);
-  // The shuffle tells the compiler that whole warps take each branch.
-  const int warp = __shfl_sync(~0U, static_cast<int>(threadIdx.x / 32), 0);
+  const int warp = same_in_warp(static_cast<int>(threadIdx.x / 32));
   const bool is_paired = Rings::kMayPair && blocks_in_cluster() > 1 && !product.tiling.joins_splits;
   if (threadIdx.x < Rings::kTokenStages) rings.landed[threadIdx.x].init(1);
+  if (threadIdx.x < Rings::kPanels) rings.joined[threadIdx.x].init(1);
   rings.weight_gates.init(1, Rings::kWarps);
   rings.token_gates.init(product.has_plain_tokens() ? Rings::kTokenSlices : 1,
                          is_paired ? 2 * Rings::kWarps : Rings::kWarps);
-  is_paired ? sync_cluster() : __syncthreads();
+  if (warp == 0) publish_barriers();
+  __syncthreads();
+  if (is_paired) meet_cluster();
   if (warp < Rings::kWarps) {
     if constexpr (Rings::kMovesRegisters) take_registers<Rings::kPanelRegisters>();
     multiply_panels<Steps>(product, source, is_paired, rings);
   } else {
     if constexpr (Rings::kMovesRegisters) give_up_registers<Rings::kCopyRegisters>();
     fill_rings<Steps>(product, source, tokens, warp - Rings::kWarps, is_paired, rings);
-    if (product.tiling.joins_splits) {  // Every thread takes part in the two meetings of join_splits().
-      sync_cluster();
-      sync_cluster();
-    }
+    if (product.tiling.joins_splits) meet_cluster();  // Every thread takes part in that of join_splits().
   }
-  // A block must outlive its partner's arrivals.
-  if (is_paired) sync_cluster();
 #endif
 }
 
 template <class Steps, int kHeight, int kPanels, class Source>
 Status launch_with(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stream stream) {
-  using Own = Rings<kHeight, kPanels, Source::kSlices>;
+  using Own = Rings<kHeight, kPanels>;
   const auto kernel = gemm_kernel<Steps, Own, Source>;
-  static_assert(sizeof(Own) > 114 << 10, "two blocks would share a multiprocessor, and leave another idle");
+  // With less, two blocks would share a multiprocessor, and leave another idle.
+  constexpr std::size_t kBytes = larger<std::size_t>(sizeof(Own), 114 << 10);
   // This comes first, since it gives a new thread the context that a tensor map needs.
   Status status =
-      status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, sizeof(Own)));
+      status_of(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, kBytes));
   Source source{};
   if constexpr (std::is_base_of_v<WeightMaps, Source>) {
     if (status.ok()) status = source.describe(*plain_b, product.tiling);
@@ -176,12 +180,12 @@ Status launch_with(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stre
           ? tiling.most_jobs()
           : smaller<std::int64_t>(tiling.most_jobs(), device_attribute(cudaDevAttrMultiProcessorCount));
   // Neighbouring jobs share their tokens, so two blocks can each fetch half for both.
-  const bool pairs = Own::kMayPair && !tiling.joins_splits && tiling.across % 2 == 0 && blocks % 2 == 0;
+  const bool pairs = Own::kMayPair && tiling.across % 2 == 0 && blocks % 2 == 0;
   const int cluster = tiling.joins_splits ? tiling.splits : pairs ? 2 : 1;
   TensorMap tokens{};
   if (product.has_plain_tokens()) status = describe_tokens(tokens, product.plain_tokens, kHeight);
   if (!status.ok()) return status;
-  return launch(kernel, {blocks, Own::kThreads, sizeof(Own), cluster}, stream, product, source, tokens);
+  return launch(kernel, {blocks, Own::kThreads, kBytes, cluster}, stream, product, source, tokens);
 }
 
 template <class Steps, int kHeight, int kPanels>
@@ -190,9 +194,7 @@ Status launch_tile(PackedProduct& product, const ConstNvfp4Matrix* plain_b, Stre
     if (plain_b != nullptr)
       return launch_with<Steps, kHeight, kPanels, InPlaceSource<Steps, kPanels>>(product, plain_b, stream);
   }
-  // With few rows, a short stage lets the first product start sooner.
-  using Packed = PackedSource<Steps, kPanels, kHeight <= 32 ? kPaddedSlices : kSplitSlices>;
-  return launch_with<Steps, kHeight, kPanels, Packed>(product, nullptr, stream);
+  return launch_with<Steps, kHeight, kPanels, PackedSource<Steps, kPanels>>(product, nullptr, stream);
 }
 
 // The weights are the product's, or else `plain_b`. It sets the tiling's `joins_splits`.

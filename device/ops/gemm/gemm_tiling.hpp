@@ -61,8 +61,7 @@ struct GemmTiling {
   // Whether a cluster for each tile can join its splits, with all running at once. Clusters of more than two
   // leave some multiprocessors idle.
   [[nodiscard]] bool suits_clusters() const {
-    return splits > 1 && splits <= kMostJoinedSplits && (splits & (splits - 1)) == 0 &&
-           height * splits <= kMostJoinedRows &&
+    return splits > 1 && splits <= kMostJoinedSplits && height * splits <= kMostJoinedRows &&
            most_jobs() <= (splits == 2 ? kMultiprocessors : kMultiprocessors * 3 / 4);
   }
 
@@ -93,7 +92,7 @@ struct GemmTiling {
   template <class Steps>
   [[nodiscard]] FP4CHECK_STEP GemmJob job(std::uint32_t index) const {
     const auto down = static_cast<std::uint32_t>(bands);
-    const int layer = static_cast<int>(joins_splits ? index & (splits - 1) : index / across / down);
+    const int layer = static_cast<int>(joins_splits ? index % splits : index / across / down);
     if (joins_splits) index /= splits;
     const std::uint32_t band_index = index / across % down;
     const TokenBand tokens = band<Steps>(band_index);
@@ -129,23 +128,24 @@ struct GemmTile {
   double slice_time;
 };
 
-inline constexpr GemmTile kGemmTiles[] = {{16, 4, 0.41},  {16, 2, 0.23},  {32, 4, 0.51},
-                                          {32, 2, 0.28},  {64, 4, 0.52},  {64, 2, 0.32},
-                                          {128, 4, 0.70}, {128, 2, 0.37}, {256, 2, 0.64}};
+inline constexpr GemmTile kGemmTiles[] = {{16, 4, 0.41},  {16, 2, 0.21},  {32, 4, 0.42},
+                                          {32, 2, 0.22},  {64, 4, 0.47},  {64, 2, 0.28},
+                                          {128, 4, 0.72}, {128, 2, 0.38}, {256, 2, 0.66}};
 
 // In microseconds, but for a constant. docs/reference/gemm-kernels.md says how it was fitted.
 inline double expected_time(const GemmTiling& tiling, const GemmTile& tile) {
   const double share_of_largest_tile = tile.height * tile.panels / 512.0;
   const auto waves = static_cast<double>(ceil_div(tiling.most_jobs(), kMultiprocessors));
-  const double multiplying = waves * (tiling.split_slices * tile.slice_time + 2.29 * share_of_largest_tile);
+  const double multiplying = waves * (tiling.split_slices * tile.slice_time + 2.69 * share_of_largest_tile);
   const double million_rows = 1e-6 * static_cast<double>(tiling.m);
   const double partial_megabytes =
       million_rows * static_cast<double>(tiling.n) * tiling.splits * sizeof(float);
-  const double adding_splits = tiling.splits == 1        ? 0
-                               : tiling.suits_clusters() ? 0.4 + 2.88 * share_of_largest_tile
-                                                         : 1.87 + 0.5 * partial_megabytes;
+  const double adding_splits = tiling.splits == 1 ? 0
+                               : tiling.suits_clusters()
+                                   ? 0.12 * (tiling.splits - 1) + 2.98 * share_of_largest_tile
+                                   : 1.99 + 0.5 * partial_megabytes;
   const double token_megabytes = million_rows * tiling.slices * kTokenRowBytes;
-  const double packing = tile.height > kHighestReorderedBand ? 1.29 + 0.53 * token_megabytes : 0;
+  const double packing = tile.height > kHighestReorderedBand ? 1.23 + 0.55 * token_megabytes : 0;
   return multiplying + adding_splits + packing;
 }
 

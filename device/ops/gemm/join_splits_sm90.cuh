@@ -11,19 +11,28 @@ namespace fp4check::device::sm90 {
 template <class Steps, class Rings, int kCount>
 __device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& rings, float (&sums)[kCount]) {
   using Part = float4[kCount / 4][kPanelThreads];
-  static_assert(smaller(kMostJoinedRows / Rings::kHeight, kMostJoinedSplits) * sizeof(Part) <=
+  // Four panels in three splits take six parts.
+  static_assert(larger(smaller(kMostJoinedRows / Rings::kHeight, kMostJoinedSplits), 2 * Rings::kPanels - 2) *
+                    sizeof(Part) <=
                 offsetof(Rings, exchange));
   const int panel = static_cast<int>(threadIdx.x / kPanelThreads);
   const unsigned thread = threadIdx.x % kPanelThreads;
-  const int owner = panel & (splits - 1);
+  const int owner = panel % splits;
   Part* parts = reinterpret_cast<Part*>(&rings) + (panel - owner);
-  sync_cluster();
+  const auto four = [&](int i) {
+    return float4{sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
+  };
+  Barrier& joined = rings.joined[panel];
+  meet_cluster();
+  if (own_split != owner) {
+    FP4CHECK_UNROLL
+    for (int i = 0; i < kCount / 4; ++i) send_to_block(owner, &parts[own_split][i][thread], four(i), joined);
+    return false;
+  }
+  if (thread == 0) joined.arrive_expecting((splits - 1) * static_cast<int>(sizeof(Part)));
   FP4CHECK_UNROLL
-  for (int i = 0; i < kCount / 4; ++i)
-    store_in_block(owner, &parts[own_split][i][thread],
-                   {sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]});
-  sync_cluster();
-  if (own_split != owner) return false;
+  for (int i = 0; i < kCount / 4; ++i) parts[own_split][i][thread] = four(i);
+  joined.wait_for_cluster(0);
   FP4CHECK_UNROLL
   for (int i = 0; i < kCount / 4; ++i) std::memcpy(&sums[4 * i], &parts[0][i][thread], sizeof(float4));
   FP4CHECK_NO_UNROLL

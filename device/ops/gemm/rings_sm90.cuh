@@ -1,6 +1,8 @@
 // The `hopper` kernel's shared memory, and the warp that fills it with weights.
 #pragma once
 
+#include <bit>
+
 #include "device/ops/gemm/panel_sums.cuh"
 #include "device/ops/gemm/weight_sources_sm90.cuh"
 
@@ -8,19 +10,22 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm90 {
 
-template <int kStages>
-struct Cursor {
-  int stage = 0;
-  std::uint32_t parity = 0;
+// One counter takes fewer instructions than a stage and a parity.
+template <unsigned kStages>
+class Cursor {
+ public:
+  [[nodiscard]] __device__ __forceinline__ unsigned stage() const { return turn_ % kStages; }
+  [[nodiscard]] __device__ __forceinline__ unsigned parity() const { return turn_ / kStages % 2; }
 
   __device__ __forceinline__ void advance() {
-    if (++stage < kStages) return;
-    stage = 0;
-    parity ^= 1;
+    if (++turn_ == 2 * kStages && !std::has_single_bit(kStages)) turn_ = 0;
   }
+
+ private:
+  unsigned turn_ = 0;
 };
 
-template <int kStages>
+template <unsigned kStages>
 struct Gates {
   Barrier filled[kStages];
   Barrier drained[kStages];
@@ -29,25 +34,25 @@ struct Gates {
     if (threadIdx.x >= kStages) return;
     filled[threadIdx.x].init(filling_warps);
     drained[threadIdx.x].init(draining_warps);
-    publish_barriers();
   }
 
   __device__ __forceinline__ void await_filled(const Cursor<kStages>& at) {
-    filled[at.stage].wait(at.parity);
+    filled[at.stage()].wait(at.parity());
   }
 
   __device__ __forceinline__ Barrier& await_drained(const Cursor<kStages>& at) {
-    drained[at.stage].wait(at.parity ^ 1);
-    return filled[at.stage];
+    drained[at.stage()].wait(at.parity() ^ 1);
+    return filled[at.stage()];
   }
 };
 
-template <int kBandHeight, int kJobPanels, int kWeightSlices>
+template <int kBandHeight, int kJobPanels>
 struct Rings {
   static constexpr int kHeight = kBandHeight;
   static constexpr int kPanels = kJobPanels;
   static constexpr int kWarps = kPanels * kPanelThreads / 32;
   static constexpr int kThreads = (kPanels + 1) * kPanelThreads;
+  static constexpr bool kIsLow = kHeight <= 64;  // Then instructions bound it, not the tensor cores.
   static constexpr bool kMayPair = kPanels == 2 && kHeight > kHighestReorderedBand;
   // Low bands are compiled as for more threads. That leaves registers for the small kernels before and after,
   // so that the launches overlap.
@@ -58,12 +63,14 @@ struct Rings {
 
   static constexpr int kTokenSlices = kHeight < kHighestBand ? kPaddedSlices : 1;  // In a stage.
   static constexpr int kTokenBytes = kHeight * kTokenRowBytes;
-  static constexpr int kTokenStages = kHeight == 256 ? 5 : kHeight < 128 ? 6 : kPanels == 2 ? 4 : 3;
   static constexpr int kWeightBytes = kWeightSlices * kPanels * kPanelBytes;
-  static constexpr int kRoom = 224 * 1024;
-  static constexpr int kWeightStages =
-      smaller<int>(10, (kRoom - kPanels * sizeof(SumsExchange) - kTokenStages * kTokenSlices * kTokenBytes) /
-                           kWeightBytes);
+  // Weights that run further ahead than the tokens only delay them, and full rings leave no room for the
+  // small kernels.
+  static constexpr int kTokenStages = kHeight <= 32                    ? 6
+                                      : kHeight == 256                 ? 5
+                                      : kHeight == 128 && kPanels == 4 ? 3
+                                                                       : 4;
+  static constexpr int kWeightStages = kPanels == 2 && (kHeight == 64 || kHeight == 128) ? 4 : 3;
 
   alignas(1024) std::uint8_t tokens[kTokenStages][kTokenSlices][kTokenBytes];
   std::uint8_t weights[kWeightStages][kWeightBytes];
@@ -71,6 +78,7 @@ struct Rings {
   Gates<kTokenStages> token_gates;
   Gates<kWeightStages> weight_gates;
   Barrier landed[kTokenStages];  // Of tokens that have yet to be reordered.
+  Barrier joined[kPanels];
 };
 
 // Without groups, the first job is worked out while the kernel before this one still runs. before_wait(job)
@@ -105,15 +113,15 @@ __device__ __forceinline__ void copy_weights(const PackedProduct& product, const
   for_each_job<Steps>(
       product,
       [&](const GemmJob& job) {
-        for (int slice = 0; slice < job.slices; slice += Source::kSlices, at.advance()) {
+        for (int slice = 0; slice < job.slices; slice += kWeightSlices, at.advance()) {
           Barrier& filled = rings.weight_gates.await_drained(at);
-          source.copy(product, job, slice, rings.weights[at.stage], policy, filled);
+          source.copy(product, job, slice, rings.weights[at.stage()], policy, filled);
         }
       },
       [&](const GemmJob& first) {
         // L2 is coherent, so this is safe even while an earlier kernel still writes the weights.
         constexpr int kPrefetchedSlices = 8;  // More would delay the kernel before.
-        for (int slice = 0; slice < smaller(first.slices, kPrefetchedSlices); slice += Source::kSlices)
+        for (int slice = 0; slice < smaller(first.slices, kPrefetchedSlices); slice += kWeightSlices)
           source.prefetch(product, first, slice);
       });
 }

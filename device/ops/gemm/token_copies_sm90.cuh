@@ -32,13 +32,16 @@ __device__ __forceinline__ void copy_packed_tokens(const PackedProduct& product,
       filled.arrive_expecting(Rings::kTokenSlices * bytes);
       for (int i = 0; i < Rings::kTokenSlices; ++i, tokens += Rings::kTokenBytes) {
         if (is_paired) {
-          bulk_copy_to_both(rings.tokens[at.stage][i] + own_half, tokens, bytes / 2, filled);
+          bulk_copy_to_both(rings.tokens[at.stage()][i] + own_half, tokens, bytes / 2, filled);
         } else {
-          bulk_copy(rings.tokens[at.stage][i], tokens, bytes, keeping_policy(), filled);
+          bulk_copy(rings.tokens[at.stage()][i], tokens, bytes, keeping_policy(), filled);
         }
       }
     }
   });
+  // A block must outlive its partner's arrivals, and its own copies to that partner.
+  for (int i = 0; is_paired && i < Rings::kTokenStages; ++i, at.advance())
+    rings.token_gates.await_drained(at);
 }
 
 template <class Steps, class Rings>
@@ -49,10 +52,10 @@ __device__ __forceinline__ void copy_plain_tokens(const PackedProduct& product, 
     int3 corner{job.first_slice * kTokenRowBytes, static_cast<int>(job.first_row), 0};
     for (int slice = 0; slice < job.slices; slice += Rings::kTokenSlices, at.advance()) {
       rings.token_gates.await_drained(at);
-      Barrier& landed = rings.landed[at.stage];
+      Barrier& landed = rings.landed[at.stage()];
       landed.arrive_expecting(sizeof rings.tokens[0]);
       for (int i = 0; i < Rings::kTokenSlices; ++i, corner.x += kTokenRowBytes)
-        tensor_copy(rings.tokens[at.stage][i], &map, corner, keeping_policy(), landed);
+        tensor_copy(rings.tokens[at.stage()][i], &map, corner, keeping_policy(), landed);
     }
   });
 }
@@ -61,6 +64,7 @@ __device__ __forceinline__ void copy_plain_tokens(const PackedProduct& product, 
 // halves of the four blocks are four matrices, and a lane's pair from each of them makes a chunk.
 template <class Steps, class Rings>
 __device__ __forceinline__ void reorder_tokens(const PackedProduct& product, int own_slice, Rings& rings) {
+  static_assert(Rings::kTokenSlices == 2, "two warps are spare");
   constexpr int kEightRows = 8 * kTokenRowBytes;
   const int lane = static_cast<int>(threadIdx.x % 32);
   // Neighbouring lanes store to rows that are four apart, and so to other banks.
@@ -71,8 +75,8 @@ __device__ __forceinline__ void reorder_tokens(const PackedProduct& product, int
   for_each_job<Steps>(product, [&](const GemmJob& job) {
     FP4CHECK_NO_UNROLL
     for (int left = job.slices; left > 0; left -= Rings::kTokenSlices, at.advance()) {
-      rings.landed[at.stage].wait(at.parity);
-      std::uint8_t* rows = rings.tokens[at.stage][own_slice];
+      rings.landed[at.stage()].wait(at.parity());
+      std::uint8_t* rows = rings.tokens[at.stage()][own_slice];
       FP4CHECK_NO_UNROLL
       for (int turn = 0; turn < Rings::kHeight / 16; ++turn, rows += 2 * kEightRows) {
         Words<16> chunks[4];
@@ -85,7 +89,7 @@ __device__ __forceinline__ void reorder_tokens(const PackedProduct& product, int
       }
       publish_shared_writes();
       __syncwarp();
-      rings.token_gates.filled[at.stage].arrive_if(lane == 0);
+      rings.token_gates.filled[at.stage()].arrive_if(lane == 0);
     }
   });
 }

@@ -1,9 +1,9 @@
 // The two forms in which the `hopper` kernel streams weights: packed, or as a checkpoint holds them.
 //
-// A source has kSlices, the slices in a stage, and:
+// A source has:
 //   prefetch(product, job, slice)             brings the stage that starts at `slice` of the job to L2;
 //   copy(product, job, slice, stage, filled)  brings it to shared memory;
-//   read(stage, slice)                        gives a thread's share of one of a stage's slices.
+//   read(stage, offsets(), slice)             gives a thread's share of one of a stage's slices.
 #pragma once
 
 #include "device/cuda/ptx_sm90.cuh"
@@ -14,9 +14,16 @@
 // NOLINTBEGIN(bugprone-implicit-widening-of-multiplication-result)
 namespace fp4check::device::sm90 {
 
-template <class Steps, int kPanels, int kStageSlices>
+inline constexpr int kWeightSlices = kSplitSlices;  // In a stage.
+
+// Where a thread's share of a stage's first slice lies.
+struct Offsets {
+  std::uint32_t data;
+  std::uint32_t scales;
+};
+
+template <class Steps, int kPanels>
 struct PackedSource {
-  static constexpr int kSlices = kStageSlices;
   static constexpr int kSliceBytes = kPanels * kPanelBytes;
 
   struct Share {
@@ -30,22 +37,27 @@ struct PackedSource {
 
   __device__ __forceinline__ void prefetch(const PackedProduct& product, const GemmJob& job,
                                            int slice) const {
-    for (int i = 0; i < smaller(kSlices, job.slices - slice); ++i)
+    for (int i = 0; i < smaller(kWeightSlices, job.slices - slice); ++i)
       prefetch_to_l2(start_of(product, job, slice + i), kSliceBytes);
   }
 
   __device__ __forceinline__ void copy(const PackedProduct& product, const GemmJob& job, int slice,
                                        std::uint8_t* stage, CachePolicy policy, Barrier& filled) const {
-    const int count = smaller(kSlices, job.slices - slice);
+    const int count = smaller(kWeightSlices, job.slices - slice);
     filled.arrive_expecting(count * kSliceBytes);
     for (int i = 0; i < count; ++i)
       bulk_copy(stage + i * kSliceBytes, start_of(product, job, slice + i), kSliceBytes, policy, filled);
   }
 
-  __device__ __forceinline__ Share read(const std::uint8_t* stage, int slice) const {
-    const WeightPiece piece =
-        load_piece(stage + slice * kSliceBytes + threadIdx.x / kPanelThreads * kPanelBytes,
-                   static_cast<int>(threadIdx.x % kPanelThreads));
+  [[nodiscard]] __device__ __forceinline__ Offsets offsets() const {
+    const unsigned panel = threadIdx.x / kPanelThreads * kPanelBytes;
+    const int thread = static_cast<int>(threadIdx.x % kPanelThreads);
+    return {panel + piece_words_offset(thread), panel + piece_scales_offset(thread)};
+  }
+
+  __device__ __forceinline__ Share read(const std::uint8_t* stage, const Offsets& own, int slice) const {
+    stage += slice * kSliceBytes;
+    const WeightPiece piece{load<Words<16>>(stage + own.data), load<std::uint16_t>(stage + own.scales)};
     return {piece, Steps::widen_scales(piece.scales)};
   }
 
@@ -70,7 +82,7 @@ inline bool can_copy_in_place(const ConstNvfp4Matrix& b) {
 
 inline constexpr int kScaleTileRows = 128;
 inline constexpr int kScaleTileBytes = kScaleTileRows * kSliceBlocks;
-inline constexpr int kStageRowBytes = kSplitSlices * kSliceLength / 2;
+inline constexpr int kStageRowBytes = kWeightSlices * kSliceLength / 2;
 
 struct WeightMaps {
   TensorMap data;
@@ -88,13 +100,13 @@ struct WeightMaps {
     const Status status = describe_rows(data, b.data, {b.cols / 2, kStageRowBytes, 1}, b.row_stride);
     if (!status.ok()) return status;
     if (!is_tiled) {
-      return describe_rows(scales, b.scales.data, {b.cols / kBlockSize, kSplitSlices * kSliceBlocks, 1},
+      return describe_rows(scales, b.scales.data, {b.cols / kBlockSize, kWeightSlices * kSliceBlocks, 1},
                            b.scales.row_stride);
     }
     const std::int64_t slices = b.cols / kSliceLength;
     const std::int64_t tiles_down = b.rows / tiling.n * ceil_div(tiling.n, kScaleTileRows);
     return scales.describe(b.scales.data, {kScaleTileBytes, kScaleTileBytes, 1},
-                           {slices, kSplitSlices, kScaleTileBytes},
+                           {slices, kWeightSlices, kScaleTileBytes},
                            {tiles_down, rows / kScaleTileRows, slices * kScaleTileBytes});
   }
 };
@@ -102,7 +114,6 @@ struct WeightMaps {
 // A stage holds 128 swizzled bytes of each row, and then the scales. What lies outside B arrives as zero.
 template <class Steps, int kPanels>
 struct InPlaceSource : WeightMaps {
-  static constexpr int kSlices = kSplitSlices;
   static constexpr int kRows = kPanels * kPanelRows;
   static constexpr int kRowBytes = kStageRowBytes;
 
@@ -125,19 +136,24 @@ struct InPlaceSource : WeightMaps {
   __device__ __forceinline__ void copy(const PackedProduct& product, const GemmJob& job, int slice,
                                        std::uint8_t* stage, CachePolicy policy, Barrier& filled) const {
     const Corners at = corners_of(product.tiling, job, slice);
-    filled.arrive_expecting(kSlices * kPanels * kPanelBytes);
+    filled.arrive_expecting(kWeightSlices * kPanels * kPanelBytes);
     tensor_copy(stage, &data, at.data, policy, filled);
     // Later stages read the rest of a row's cache line.
     tensor_copy(stage + kRows * kRowBytes, &scales, at.scales, is_tiled ? policy : keeping_policy(), filled);
   }
 
-  __device__ __forceinline__ Share read(const std::uint8_t* stage, int slice) const {
+  [[nodiscard]] __device__ __forceinline__ Offsets offsets() const {
     const unsigned row = threadIdx.x / 4 * 2;
     const unsigned block = threadIdx.x % 4;
-    const unsigned first = (row * kRowBytes + (8 * block ^ 16 * (row % 8))) ^ slice * (kSliceLength / 2);
-    const std::uint8_t* codes =
-        stage + kRows * kRowBytes + block + slice * (is_tiled ? kScaleTileBytes : kSliceBlocks) +
-        (is_tiled ? row / 128 * kSlices * kScaleTileBytes + row % 32 * 16 + row % 128 / 32 * 4 : row * 16);
+    return {row * kRowBytes + (8 * block ^ 16 * (row % 8)),
+            kRows * kRowBytes + block +
+                (is_tiled ? row / 128 * kWeightSlices * kScaleTileBytes + row % 32 * 16 + row % 128 / 32 * 4
+                          : row * 16)};
+  }
+
+  __device__ __forceinline__ Share read(const std::uint8_t* stage, const Offsets& own, int slice) const {
+    const unsigned first = own.data ^ slice * (kSliceLength / 2);
+    const std::uint8_t* codes = stage + own.scales + slice * (is_tiled ? kScaleTileBytes : kSliceBlocks);
     return {{load<Words<8>>(stage + first), load<Words<8>>(stage + (first ^ (kRowBytes + 16)))},
             widen_plain_scales(codes[0] | codes[16] << 16, widening)};
   }

@@ -18,6 +18,11 @@ struct Window {
   }
 };
 
+struct LineScaling {
+  float amax;
+  float global;
+};
+
 // The kernel is bound by instruction issue, so the common recipes are compiled without what they do not need.
 enum class RecipePath {
   general,
@@ -46,8 +51,11 @@ struct RecipeTile {
 
   struct Shared {
     Staged stage;
-    // By orientation and scale code. With an amax for each row: each line's amax, then its global scale.
-    std::conditional_t<kPath == RecipePath::four_over_six, Candidate, float> of_code[2][256];
+    // Both are by orientation. Only the general path has an amax for each line, and only the others a table.
+    union {
+      std::conditional_t<kPath == RecipePath::four_over_six, Candidate, float> of_code[2][256];
+      LineScaling of_line[2][kStagedRows];
+    };
     std::uint8_t square_scales[2][kStagedSlabs][kStagedSlabs];  // By orientation, 16 lines, and block.
 
     // Under a negative amax a code may be anything, and must not reach past the table.
@@ -106,8 +114,8 @@ struct RecipeTile {
       if (kTuned && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.of_code[0]);
       if (kTuned && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.of_code[1]);
       if constexpr (!kTuned) {
-        if (rowwise.amax_per_row) list_line_scalings(rowwise_window(place), thread, shared.of_code[0]);
-        if (columnwise.amax_per_row) list_line_scalings(columnwise_window(place), thread, shared.of_code[1]);
+        if (rowwise.amax_per_row) list_line_scalings(rowwise_window(place), thread, shared.of_line[0]);
+        if (columnwise.amax_per_row) list_line_scalings(columnwise_window(place), thread, shared.of_line[1]);
       }
       Steps::await_stage();
     });
@@ -161,10 +169,10 @@ struct RecipeTile {
     }
   }
 
-  FP4CHECK_STEP void list_line_scalings(const Window& window, int line, float* listed) const {
+  FP4CHECK_STEP void list_line_scalings(const Window& window, int line, LineScaling* listed) const {
     if (line >= window.lines.rows) return;
-    listed[line] = window.matrix.amax[Steps::row_amax_index(window.lines.first_row + line)];
-    listed[kStagedRows + line] = scaling_of(listed[line]).global;
+    const float amax = window.matrix.amax[Steps::row_amax_index(window.lines.first_row + line)];
+    listed[line] = {amax, scaling_of(amax).global};
   }
 
   [[nodiscard]] FP4CHECK_STEP Candidate candidate(const Shared& shared, bool down, std::uint32_t code,
@@ -260,8 +268,8 @@ struct RecipeTile {
     const Window window = kColumnwise ? columnwise_window(place) : rowwise_window(place);
     write_lines<kColumnwise>(window, thread, [&](int line, int index) {
       if constexpr (!kTuned) {
-        if (window.matrix.amax_per_row)
-          scaling = {format, shared.entry(kColumnwise, line), shared.entry(kColumnwise, kStagedRows + line)};
+        const LineScaling& own = shared.of_line[kColumnwise ? 1 : 0][line];
+        if (window.matrix.amax_per_row) scaling = {format, own.amax, own.global};
       }
       return quantize_line<kColumnwise>(place, shared, line, index, scaling, state);
     });

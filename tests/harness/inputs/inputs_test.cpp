@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <set>
 
 #include "inputs/splits.hpp"
@@ -87,6 +88,17 @@ TEST(Inputs, BadSplitsAreBadAndGoodOnesGood) {
         make("grouped_amax", {{"groups", "4"}, {"split", pattern}, {"offsets_unit", "elements"}});
     EXPECT_EQ(made.expected.outputs.at("status").values.bits(0) != 0, is_bad(split)) << pattern;
   }
+}
+
+TEST(Inputs, AModerateSplitUsesAllRowsInGroupsOfUpToTwiceTheMean) {
+  Indices sizes = make("grouped_amax", {{"shape", "1024x16"}, {"groups", "64"}, {"split", "moderate"}})
+                      .inputs.at("offsets")
+                      .integers();
+  EXPECT_EQ(sizes.back(), 1024);
+  std::adjacent_difference(sizes.begin(), sizes.end(), sizes.begin());
+  const auto [least, most] = std::ranges::minmax(std::span(sizes).subspan(1));
+  EXPECT_TRUE(least >= 0 && least < 8) << least;
+  EXPECT_TRUE(most > 24 && most <= 32) << most;
 }
 
 // The digest pins the generators: a case's id must keep meaning the same inputs.
