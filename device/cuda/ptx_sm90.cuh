@@ -91,9 +91,12 @@ __device__ __forceinline__ unsigned rank_in_cluster() {
   return rank;
 }
 
-// It has no fence, which would take a trip to L2. So it makes no write visible, except by publish_barriers().
+// It orders only accesses to the block's own shared memory. A full fence would take a trip to L2.
 __device__ __forceinline__ void meet_cluster() {
-  asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+  asm volatile(
+      "fence.release.sync_restrict::shared::cta.cluster;\n"
+      "barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
+          : "memory");
 }
 
 // To the twin of `shared` in a block of the cluster. The twin of `arrived` counts the bytes.

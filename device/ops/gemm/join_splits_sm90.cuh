@@ -27,7 +27,7 @@ __device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& ri
   if (own_split != owner) {
     FP4CHECK_UNROLL
     for (int i = 0; i < kCount / 4; ++i) send_to_block(owner, &parts[own_split][i][thread], four(i), joined);
-    return false;
+    return false;  // The block may end before these land: they come from registers, and the owner waits.
   }
   if (thread == 0) joined.arrive_expecting((splits - 1) * static_cast<int>(sizeof(Part)));
   FP4CHECK_UNROLL
