@@ -70,8 +70,8 @@
 - {op: gemm, name: gemm_worst_auto, target: 0.85, tactic: *auto,
    options: {a_type: bf16, dtype: bf16, input: normal, coverage: crossing},
    axes: {shape: [1x4096x4096, 16x8192x8192, 64x8192x8192, 256x8192x8192, 512x8192x8192, 1024x4096x14336, 2048x4096x4096]}}
-# Groups of 0 to 32 rows; then of any size, with the same mean.
+# Groups of 0 to 32 rows; then of any size, with the same mean. Gaussian weights for 64 groups would take too long to make.
 - {op: grouped_gemm, name: grouped_gemm, target: 3.7, tactic: *packed,
-   options: {shape: 1024x4096x7168, groups: 64, split: moderate, a_type: nvfp4, dtype: bf16, input: normal, coverage: crossing}}
+   options: {shape: 1024x4096x7168, groups: 64, split: moderate, a_type: nvfp4, dtype: bf16, coverage: crossing}}
 - {op: grouped_gemm, name: grouped_gemm_weight_only, tactic: *packed,
-   options: {shape: 1024x4096x7168, groups: 64, a_type: bf16, dtype: bf16, input: normal, coverage: crossing}}
+   options: {shape: 1024x4096x7168, groups: 64, a_type: bf16, dtype: bf16, coverage: crossing}}

@@ -121,6 +121,7 @@ Exit bench_command(RunArguments arguments) {
   plan.measures_speed = true;
   plan.load_kernels = [&arguments] { return contenders(arguments); };
   create_folder(plan.out);
+  const InterruptionWatch watch;
   Report report;
   bool is_whole = true;
   {

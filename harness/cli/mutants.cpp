@@ -4,6 +4,7 @@
 #include "cli/run_facts.hpp"
 #include "cli/selection.hpp"
 #include "mutants/mutation_report.hpp"
+#include "reports/formats.hpp"
 #include "util/files.hpp"
 
 namespace fp4check {
@@ -55,6 +56,8 @@ Exit mutants_command(const RunArguments& arguments, const Strings& bug_globs) {
     }
   }
   create_folder(plan.run.out);
+  set_aside(plan.run.out, {"mutants.json", "mutants.md"});
+  refresh_page(plan.run.out);
   constexpr std::size_t kPercent = 100;
   ProgressBar bar(kPercent);
   MutationReport report = run_mutants(plan, [&](double done, const std::string& stage) {

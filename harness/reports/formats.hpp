@@ -18,6 +18,8 @@ void write_reports(const Report& report, const std::filesystem::path& folder);
 // Moves the report and its dumps into previous/, so that they cannot pass for those of a run that does not
 // finish. The dump `in_use` stays too.
 void set_report_aside(const std::filesystem::path& folder, const std::filesystem::path& in_use = {});
+// Only these files.
+void set_aside(const std::filesystem::path& folder, const Strings& names);
 // After one of those two has changed. It does nothing where there is no report.
 void refresh_page(const std::filesystem::path& folder);
 

@@ -37,6 +37,10 @@ void move_aside(const Path& file, const Path& to) {
 
 }  // namespace
 
+void set_aside(const Path& folder, const Strings& names) {
+  for (const std::string& name : names) move_aside(folder / name, folder / "previous" / name);
+}
+
 void set_report_aside(const Path& folder, const Path& in_use) {
   const Path previous = folder / "previous";
   std::error_code ignored;
@@ -48,8 +52,7 @@ void set_report_aside(const Path& folder, const Path& in_use) {
   }
   // CI systems collect every XML file that they find.
   move_aside(folder / "junit.xml", previous / "junit.xml.old");
-  for (const char* name : {"report.json", "report.html", "report.md"})
-    move_aside(folder / name, previous / name);
+  set_aside(folder, {"report.json", "report.html", "report.md"});
   for (const Path& dump : dumps_in(folder)) {
     const bool is_in_use = std::filesystem::equivalent(dump, in_use, ignored);
     move_aside(dump, previous / "failures" / dump.filename());

@@ -125,6 +125,32 @@ def test_an_interrupted_run_leaves_an_honest_report(shell, number, send):
     assert ElementTree.parse("fp4check-report/junit.xml").find(".//error") is not None
 
 
+def test_an_interrupted_bench_prints_what_it_has_timed(shell):
+    Path("t.yaml").write_text("- {op: amax, name: t, axes: {dtype: [bf16, f32]}, options: {shape: 8x64}}")
+    plugin = shell.plugin('if call.options["dtype"] == "f32": open("there", "w"); time.sleep(20)')
+    words = [*COMMAND, "bench", "--backend", "host", "--cases", "t.yaml", "--kernel", "mine", plugin]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as process:
+        while not Path("there").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.send_signal(signal.SIGINT)
+        output, _ = process.communicate(timeout=10)
+    assert process.returncode == 4 and "gpu/t.bf16" in output and "gpu/t.f32" not in output
+    assert not Path("fp4check-report/bench.json").exists()
+
+
+def test_unfinished_mutants_do_not_leave_the_last_verdict_in_place(shell):
+    shell("mutants", "--backend", "host", "--filter", "amax-reads-one-row-too-many")
+    before = Path("fp4check-report/mutants.md").read_text()
+    with subprocess.Popen([*COMMAND, "mutants", "--backend", "host"]) as process:
+        while Path("fp4check-report/mutants.md").exists():
+            assert process.poll() is None
+            time.sleep(0.02)
+        process.kill()
+    assert not Path("fp4check-report/mutants.json").exists()
+    assert Path("fp4check-report/previous/mutants.md").read_text() == before
+
+
 def test_a_full_disk_leaves_the_previous_report(shell):
     shell.run(*FEW)
     before = {name: Path("fp4check-report", name).read_bytes() for name in FILES}
