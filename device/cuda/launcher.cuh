@@ -25,22 +25,6 @@ __global__ void __launch_bounds__(kTileThreads) tile_kernel(const __grid_constan
   body(blockIdx.x, static_cast<int>(threadIdx.x));
 }
 
-struct CudaTeam {
-  template <class Work>
-  __device__ __forceinline__ void each(const Work& work, Wait wait = Wait::yes) const {
-    work(static_cast<int>(threadIdx.x));
-    if (wait == Wait::yes) __syncthreads();
-  }
-};
-
-template <class Steps, class Body>
-__global__ void __launch_bounds__(Body::kThreads, Body::kTilesPerMultiprocessor)
-    team_kernel(const __grid_constant__ Body body) {
-  __shared__ typename Body::Shared shared;
-  begin_kernel<Steps>();
-  body(blockIdx.x, shared, CudaTeam{});
-}
-
 template <class Sums>
 __device__ __forceinline__ Sums shuffle_up(const Sums& sums, unsigned distance) {
   Words<sizeof(Sums)> words;
@@ -62,24 +46,39 @@ __device__ __forceinline__ Sums warp_inclusive_sum(Sums sums) {
   return sums;
 }
 
-// One block, with a thread for each group.
+struct CudaTeam {
+  template <class Work>
+  __device__ __forceinline__ void each(const Work& work, Wait wait = Wait::yes) const {
+    work(static_cast<int>(threadIdx.x));
+    if (wait == Wait::yes) __syncthreads();
+  }
+
+  template <class Body>
+  __device__ __forceinline__ void scan(int count, const Body& body) const {
+    using Sums = decltype(body.read(0));
+    __shared__ Sums through_warp[kMostGroups / 32];
+    const int index = static_cast<int>(threadIdx.x);
+    const int warps = static_cast<int>(blockDim.x / 32);
+    const Sums own = index < count ? body.read(index) : Sums{};
+    const Sums through_lane = warp_inclusive_sum(own);
+    if (index % 32 == 31) through_warp[index / 32] = through_lane;
+    __syncthreads();
+    if (index < 32) through_warp[index] = warp_inclusive_sum(index < warps ? through_warp[index] : Sums{});
+    __syncthreads();
+    Sums before = shuffle_up(through_lane, 1);
+    if (index % 32 == 0) before = {};
+    if (index >= 32) before = before + through_warp[index / 32 - 1];
+    if (index < count) body.write(index, before, own, through_warp[warps - 1]);
+    __syncthreads();
+  }
+};
+
 template <class Steps, class Body>
-__global__ void __launch_bounds__(kMostGroups) scan_kernel(int count, const __grid_constant__ Body body) {
-  using Sums = decltype(body.read(0));
-  __shared__ Sums through_warp[kMostGroups / 32];
+__global__ void __launch_bounds__(Body::kThreads, Body::kTilesPerMultiprocessor)
+    team_kernel(const __grid_constant__ Body body) {
+  __shared__ typename Body::Shared shared;
   begin_kernel<Steps>();
-  const int index = static_cast<int>(threadIdx.x);
-  const int warps = static_cast<int>(blockDim.x / 32);
-  const Sums own = index < count ? body.read(index) : Sums{};
-  const Sums through_lane = warp_inclusive_sum(own);
-  if (index % 32 == 31) through_warp[index / 32] = through_lane;
-  __syncthreads();
-  if (index < 32) through_warp[index] = warp_inclusive_sum(index < warps ? through_warp[index] : Sums{});
-  __syncthreads();
-  Sums before = shuffle_up(through_lane, 1);
-  if (index % 32 == 0) before = {};
-  if (index >= 32) before = before + through_warp[index / 32 - 1];
-  if (index < count) body.write(index, before, own, through_warp[warps - 1]);
+  body(blockIdx.x, shared, CudaTeam{});
 }
 
 template <class Steps>
@@ -96,13 +95,8 @@ struct CudaLauncher {
   }
 
   template <class Body>
-  Status for_each_team(std::int64_t tiles, const Body& body) const {
-    return launch(team_kernel<Steps, Body>, {tiles, Body::kThreads}, stream, body);
-  }
-
-  template <class Body>
-  Status scan(int count, const Body& body) const {
-    return launch(scan_kernel<Steps, Body>, {1, static_cast<int>(round_up(count, 32))}, stream, count, body);
+  Status for_each_team(std::int64_t tiles, const Body& body, int threads = Body::kThreads) const {
+    return launch(team_kernel<Steps, Body>, {tiles, threads}, stream, body);
   }
 
   static bool reads_in_place(const auto& operand) { return sm90::can_copy_in_place(operand); }

@@ -1,11 +1,9 @@
 // Runs the bodies of ops/ in plain loops, for the host backend. It emulates no warps and no streams.
 #pragma once
 
-#include <vector>
-
 #include "device/ops/gemm/gemm_loops.hpp"
 #include "device/steps/primitives.hpp"
-#include "fp4check/device/types.hpp"
+#include "fp4check/device/grouped.hpp"
 
 namespace fp4check::device {
 
@@ -15,6 +13,22 @@ struct HostTeam {
   template <class Work>
   FP4CHECK_STEP void each(const Work& work, Wait /*wait*/ = Wait::yes) const {
     for (int thread = 0; thread < threads; ++thread) work(thread);
+  }
+
+  template <class Body>
+  FP4CHECK_STEP void scan(int count, const Body& body) const {
+    using Sums = decltype(body.read(0));
+    Sums own[kMostGroups];
+    Sums total{};
+    for (int i = 0; i < count; ++i) {
+      own[i] = body.read(i);
+      total = total + own[i];
+    }
+    Sums before{};
+    for (int i = 0; i < count; ++i) {
+      body.write(i, before, own[i], total);
+      before = before + own[i];
+    }
   }
 };
 
@@ -34,26 +48,9 @@ struct HostLauncher {
   }
 
   template <class Body>
-  Status for_each_team(std::int64_t tiles, const Body& body) const {
+  Status for_each_team(std::int64_t tiles, const Body& body, int threads = Body::kThreads) const {
     typename Body::Shared shared{};
-    for (std::uint32_t tile = 0; tile < tiles; ++tile) body(tile, shared, HostTeam{Body::kThreads});
-    return {};
-  }
-
-  template <class Body>
-  Status scan(int count, const Body& body) const {
-    using Sums = decltype(body.read(0));
-    std::vector<Sums> own(count);
-    Sums total{};
-    for (int i = 0; i < count; ++i) {
-      own[i] = body.read(i);
-      total = total + own[i];
-    }
-    Sums before{};
-    for (int i = 0; i < count; ++i) {
-      body.write(i, before, own[i], total);
-      before = before + own[i];
-    }
+    for (std::uint32_t tile = 0; tile < tiles; ++tile) body(tile, shared, HostTeam{threads});
     return {};
   }
 

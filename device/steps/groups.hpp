@@ -15,6 +15,11 @@ struct GroupStart {
   std::int64_t columnwise_block;  // The blocks of the earlier groups' columns, with their padding.
 };
 
+// A GPU divides slowly, and the divisors of a scan are mostly 1.
+FP4CHECK_STEP std::int64_t quotient(std::int64_t value, std::int64_t divisor) {
+  return divisor > 1 ? value / divisor : value;
+}
+
 struct GroupSteps {
   static FP4CHECK_STEP std::int64_t read_index(const void* array, IndexType type, int index) {
     return type == IndexType::i32 ? static_cast<const std::int32_t*>(array)[index]
@@ -26,7 +31,7 @@ struct GroupSteps {
                                                    std::int64_t limit, std::int64_t per_row) {
     const bool outside = smaller(start, end) < 0 || larger(start, end) > limit || (group == 0 && start != 0);
     return (end < start ? kStatusDecreasing : 0) | (outside ? kStatusOutOfRange : 0) |
-           (start % per_row != 0 || end % per_row != 0 ? kStatusInsideARow : 0);
+           (per_row > 1 && (start % per_row != 0 || end % per_row != 0) ? kStatusInsideARow : 0);
   }
 
   // Of a masked group, whose count is within its `slot`.

@@ -2,9 +2,12 @@
 //
 // An op is written once, for any Launcher. A Launcher runs a body on a GPU or in a plain loop:
 //   for_each_thread(tiles, body)  calls body(tile, thread) for kTileThreads threads of each tile;
-//   for_each_team(tiles, body)    calls body(tile, shared, team) for each tile, where team.each(f) calls
-//                                 f(thread) for Body::kThreads threads, and then waits for them all;
-//   scan(count, body)             calls body.write(i, before, own, total) with the sums of body.read(i).
+//   for_each_team(tiles, body)    calls body(tile, shared, team) for each tile. A team has Body::kThreads
+//                                 threads, or as few as a third argument says.
+// A team ends each of these by waiting for all its threads:
+//   team.each(f)                  calls f(thread);
+//   team.scan(count, body)        calls body.write(i, before, own, total) with the sums of body.read(i).
+//                                 It needs whole warps, and a thread for each i.
 #pragma once
 
 #include "device/ops/common/arguments.hpp"

@@ -67,7 +67,7 @@ Status find_ranges_of_k(const GemmProblem& p, GroupStart* starts, const Launcher
        require(!equal || groups.count * round_up(blocks / groups.count, 4) <= capacity,
                "the buffer of tiled scales is too small for its groups' padding")});
   if (!status.ok()) return status;
-  return launcher.scan(groups.count,
+  return run_scan(launcher, groups.count,
                        FindRangesOfK<Steps>{groups, p.k(), 1 << p.b_format().block_shift, capacity, starts});
 }
 
@@ -78,7 +78,7 @@ Status find_ranges_of_m(const GemmProblem& p, int band_height, GroupStart* start
   if (p.quantized_a() == nullptr)
     shape.groups.scale_offsets = ScaleOffsetRule::packed;  // No scales to place.
   if (const Status status = check(shape); !status.ok()) return status;
-  return launcher.scan(p.groups.count, FindGroupStarts<Steps>{shape, starts});
+  return run_scan(launcher, p.groups.count, FindGroupStarts<Steps>{shape, starts});
 }
 
 }  // namespace fp4check::device

@@ -54,8 +54,8 @@ struct Rings {
   static constexpr int kThreads = (kPanels + 1) * kPanelThreads;
   static constexpr bool kIsLow = kHeight <= 64;  // Then instructions bound it, not the tensor cores.
   static constexpr bool kMayPair = kPanels == 2 && kHeight > kHighestReorderedBand;
-  // Low bands are compiled as for more threads. That leaves registers for the small kernels before and after,
-  // so that the launches overlap.
+  // The lowest bands are compiled as for more threads. That leaves registers for the small kernels before and
+  // after, so that the launches overlap.
   static constexpr int kBoundThreads = kHeight <= 32 ? 768 : kThreads;
   static constexpr bool kMovesRegisters = kHeight >= 64;
   static constexpr int kCopyRegisters = kPanels == 2 ? 40 : 32;

@@ -62,7 +62,7 @@ Status run_group_offsets(const GroupCounts& counts, const GroupOffsets& out, Str
   if (counts.type == IndexType::i32 && largest > INT32_MAX) {
     return require(false, "the offsets of this matrix may not fit in 32 bits");
   }
-  return Launcher{stream}.scan(counts.count, SumCounts<Steps>{counts, out});
+  return run_scan(Launcher{stream}, counts.count, SumCounts<Steps>{counts, out});
 }
 
 struct GroupOffsetsOp {

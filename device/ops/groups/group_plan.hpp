@@ -3,6 +3,7 @@
 #pragma once
 
 #include "device/ops/common/dispatch.hpp"
+#include "device/ops/common/scan.hpp"
 #include "device/steps/groups.hpp"
 
 namespace fp4check::device {
@@ -45,6 +46,7 @@ template <class Steps>
 struct FindGroupStarts {
   GroupedShape shape;
   GroupStart* starts;
+  bool reports = true;
 
   [[nodiscard]] FP4CHECK_STEP GroupSums read(int group) const {
     const Groups& groups = shape.groups;
@@ -57,8 +59,8 @@ struct FindGroupStarts {
       const std::uint32_t faults =
           Steps::offset_faults(group, start, end, shape.rows * per_row, shape.row_multiple * per_row);
       if (faults != 0) return report(faults);
-      first_row = start / per_row;
-      rows = (end - start) / per_row;
+      first_row = quotient(start, per_row);
+      rows = quotient(end - start, per_row);
     }
     if (groups.counts != nullptr) {
       const std::int64_t count = Steps::read_index(groups.counts, groups.offsets_type, group);
@@ -74,12 +76,12 @@ struct FindGroupStarts {
     return {rows, padded,
             ceil_div(shape.bands_cover_padding ? Steps::padded_rows(used, shape.layout) : used,
                      shape.band_height),
-            0, padded_blocks(shape.layout, rows / shape.row_multiple)};
+            0, padded_blocks(shape.layout, quotient(rows, shape.row_multiple))};
   }
 
   FP4CHECK_STEP void write(int group, const GroupSums& before, const GroupSums& own,
                            const GroupSums& total) const {
-    if (total.bad_groups == 0 && own.rows > 0 && overflows(before + own)) {
+    if (reports && total.bad_groups == 0 && own.rows > 0 && overflows(before + own)) {
       Steps::report_bad_group(shape.groups.status, kStatusScalesTooSmall);
     }
     const bool usable = total.bad_groups == 0 && !overflows(total);
@@ -107,33 +109,51 @@ struct FindGroupStarts {
   }
 
   [[nodiscard]] FP4CHECK_STEP GroupSums report(std::uint32_t faults) const {
-    Steps::report_bad_group(shape.groups.status, faults);
+    if (reports) Steps::report_bad_group(shape.groups.status, faults);
     return {0, 0, 0, 1};
   }
 };
 
+// A thread lists one band. Every tile scans the groups for itself, which is faster than a kernel before it.
 template <class Steps>
 struct ListBands {
+  static constexpr int kThreads = kMostGroups;
+  static constexpr int kTilesPerMultiprocessor = 1;
+  struct Shared {
+    GroupStart starts[kMostGroups + 1];
+  };
+
   GroupedShape shape;
-  const GroupStart* starts;
+  GroupStart* starts;
   Band* bands;
   std::int64_t band_capacity;
+  int threads;
 
-  FP4CHECK_STEP void operator()(std::uint32_t tile, int thread) const {
-    const std::int64_t index = std::int64_t{tile} * kTileThreads + thread;
-    if (index >= band_capacity) return;
-    Band band{};
-    if (index < starts[shape.groups.count].band) {
-      const int group = Steps::group_of_band(starts, shape.groups.count, index);
-      const GroupStart start = starts[group];
-      band = band_of(index - start.band, shape.band_height, start.rows,
-                     Steps::padded_rows(start.rows, shape.layout));
-      band.first_row += start.row;
-      band.first_scale_row += start.scale_row;
-      band.amax_index = Steps::amax_index(group, shape.groups.shared_amax);
-      band.group = group;
-    }
-    bands[index] = band;
+  template <class Team>
+  FP4CHECK_STEP void operator()(std::uint32_t tile, Shared& shared, const Team& team) const {
+    const int count = shape.groups.count;
+    team.scan(count, FindGroupStarts<Steps>{shape, shared.starts, tile == 0});
+    const auto list = [&](int thread) {
+      const std::int64_t index = std::int64_t{tile} * threads + thread;
+      if (index < band_capacity) bands[index] = band_at(shared.starts, index);
+      if (tile != 0) return;
+      for (int group = thread; group <= count; group += threads) starts[group] = shared.starts[group];
+    };
+    team.each(list, Wait::no);
+  }
+
+ private:
+  [[nodiscard]] FP4CHECK_STEP Band band_at(const GroupStart* found, std::int64_t index) const {
+    if (index >= found[shape.groups.count].band) return {};
+    const int group = Steps::group_of_band(found, shape.groups.count, index);
+    const GroupStart start = found[group];
+    Band band = band_of(index - start.band, shape.band_height, start.rows,
+                        Steps::padded_rows(start.rows, shape.layout));
+    band.first_row += start.row;
+    band.first_scale_row += start.scale_row;
+    band.amax_index = Steps::amax_index(group, shape.groups.shared_amax);
+    band.group = group;
+    return band;
   }
 };
 
@@ -215,11 +235,10 @@ Status plan_groups(const GroupedShape& shape, Workspace workspace, const Launche
   auto* bands =
       reinterpret_cast<Band*>(static_cast<std::uint8_t*>(workspace.data) + group_starts_bytes(count));
   plan = {starts, bands, capacity};
-  if (const Status status = launcher.scan(count, FindGroupStarts<Steps>{shape, starts}); !status.ok()) {
-    return status;
-  }
-  return launcher.for_each_thread(ceil_div(capacity, kTileThreads),
-                                  ListBands<Steps>{shape, starts, bands, capacity});
+  const int threads = larger(threads_to_scan(count), kTileThreads);
+  // Offsets are judged even where there are no bands.
+  const std::int64_t tiles = larger<std::int64_t>(ceil_div(capacity, threads), 1);
+  return launcher.for_each_team(tiles, ListBands<Steps>{shape, starts, bands, capacity, threads}, threads);
 }
 
 // The groups of a call, if it has any, and the memory to plan them in.

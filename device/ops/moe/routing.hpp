@@ -98,7 +98,7 @@ struct SortTokensOp {
     const Launcher launcher{stream};
     Status status = first_error({check_group_count(routes.experts),
                                  require(routes.choices <= INT32_MAX, "there are 2^31 or more choices")});
-    if (status.ok()) status = launcher.scan(routes.experts, PlaceChoices<Steps>{routes});
+    if (status.ok()) status = run_scan(launcher, routes.experts, PlaceChoices<Steps>{routes});
     return status.ok() ? launcher.for_each_thread(routes.choices, CopyTokens<Steps>{routes, x, sorted})
                        : status;
   }

@@ -136,6 +136,16 @@ TEST_P(Grouped, TooFewScaleTilesAreReportedAndNothingIsWritten) {
   EXPECT_EQ(content(out.scales.data), Bytes(kBufferBytes));
 }
 
+TEST_P(Grouped, ABadGroupCountsOnceThoughSeveralTilesPlan) {
+  const std::int32_t offsets[] = {0, 7, 5, 131, 301};
+  groups_.offsets = buffer(offsets, sizeof offsets);
+  ConstMatrix x = random_x(FloatType::bf16);
+  x.rows = 1 << 17;  // With bad offsets, none is read.
+  auto* amax = reinterpret_cast<float*>(buffer());
+  ASSERT_TRUE(library_.function<GroupedAmaxOp>()(x, groups_, amax, workspace_, stream_).ok());
+  EXPECT_EQ(content(groups_.status, 4), (Bytes{kStatusDecreasing + kStatusBadGroup, 0, 0, 0}));
+}
+
 INSTANTIATE_TEST_SUITE_P(On, Grouped, ::testing::Values("host", "cuda"),
                          [](const auto& each) { return each.param; });
 
