@@ -123,6 +123,7 @@ template <class Steps>
 FP4CHECK_STEP Words<16> weight_fragment(const WeightPiece& piece, std::uint32_t scales, int step) {
   Words<16> fragment;
   FP4CHECK_UNROLL
+  FP4CHECK_UNROLL_ON_HOST
   for (int i = 0; i < 4; ++i) {
     const int row = i % 2;
     const std::uint32_t bits = pair_bits(piece.words.word[step / 2 * 2 + row], step % 2 * 2 + i / 2);

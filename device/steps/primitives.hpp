@@ -9,8 +9,10 @@
 
 #ifdef __CUDACC__
 #define FP4CHECK_STEP __host__ __device__ __forceinline__
+#define FP4CHECK_UNROLL_ON_HOST
 #else
 #define FP4CHECK_STEP inline
+#define FP4CHECK_UNROLL_ON_HOST _Pragma("GCC unroll 8")  // Only for the hottest loops, as it slows the build.
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -17,6 +17,7 @@ void decode_weight_run(const std::uint8_t* weights, int col, std::vector<Run>& p
       const std::uint32_t scales = Steps::widen_scales(piece.scales);
       for (int step = 0; step < 4; ++step) {
         const Words<16> fragment = weight_fragment<Steps>(piece, scales, step);
+        FP4CHECK_UNROLL_ON_HOST
         for (int i = 0; i < 8; ++i) {
           const int place = 16 * step + i / 4 * 8 + thread % 4 * 2 + i % 2;
           places[slice * kSliceLength + place].value[thread / 4 * 2 + i / 2 % 2] =
@@ -33,6 +34,7 @@ inline Run sum_row(const std::uint8_t* tokens, int height, int row, const std::v
   for (std::size_t chunk = 0; chunk < weights.size() / 8; ++chunk) {
     const auto words = load<Words<16>>(tokens + chunk / 8 * height * kTokenRowBytes +
                                        token_chunk_offset(row, static_cast<int>(chunk % 8)));
+    FP4CHECK_UNROLL_ON_HOST
     for (int place = 0; place < 8; ++place) {
       const float token = element_of<FloatType::bf16>(words.word, place);
       for (int i = 0; i < kRunLength; ++i) sums.value[i] += token * weights[8 * chunk + place].value[i];

@@ -188,8 +188,9 @@ Status make_staged_grid(const StagedShape& shape, const Grouping& grouping, cons
 // Calls run(Variant<type, false>{}). These kernels test the alignment as they run.
 template <class Steps, FloatType kType, class Run>
 Status run_untuned(const Run& run) {
+  // The call depends on `Built`, or it would be compiled for the types that are left out too.
   return run_variant<Steps, kType, Steps::builds(kType, true)>(
-      [&](auto) { return run(Variant<kType, false>{}); });
+      [&]<class Built>(Built) { return run(Variant<Built::kType, false>{}); });
 }
 
 template <class Steps, class Run>
