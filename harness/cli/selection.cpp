@@ -32,7 +32,7 @@ void require_a_match(const std::vector<Case>& cases, Tier tier, const std::strin
 }  // namespace
 
 Selected selected_cases(const CaseSelection& selection) {
-  const MustPassList must_pass = read_must_pass(selection.own_folder / kMustPassFile);
+  const MustPassList must_pass = read_own_must_pass(selection.own_folder / kMustPassFile);
   CaseList list = expand_cases(groups_of(selection), selection.data);
   mark_must_pass(must_pass, list.cases);
   list.cases = for_ranks(std::move(list.cases), selection.ranks);

@@ -74,16 +74,21 @@ std::vector<Options> variants_of(const Case& test) {
   return variants;
 }
 
-}  // namespace
-
-MustPassList read_must_pass(const std::filesystem::path& path) {
-  const YamlFile file(path);
+MustPassList list_in(const YamlFile& file) {
   const YamlFile::Fields fields = file.fields(file.root(), "must-pass list", {"version", "seed", "cases"});
   MustPassList list{file.parse(fields.at("version"), "version", whole_number),
                     static_cast<std::uint64_t>(file.parse(fields.at("seed"), "seed", whole_number))};
   for (const auto& [id, digests] : file.pairs(fields.at("cases"), "'cases'"))
     list.cases[id.Scalar()] = file.parse(digests, "a case's digests", parse_digests);
   return list;
+}
+
+}  // namespace
+
+MustPassList read_must_pass(const std::filesystem::path& path) { return list_in(YamlFile(path)); }
+
+MustPassList read_own_must_pass(const std::filesystem::path& path) {
+  return list_in(YamlFile(path, YamlFile::Author::program));
 }
 
 std::string as_yaml(const MustPassList& list) {

@@ -21,6 +21,8 @@ struct MustPassList {
 };
 
 MustPassList read_must_pass(const std::filesystem::path& path);
+// Faster, for the list that comes with the program and that every run reads.
+MustPassList read_own_must_pass(const std::filesystem::path& path);
 std::string as_yaml(const MustPassList& list);
 
 // Runs the generators and the golden model.

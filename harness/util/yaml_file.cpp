@@ -79,12 +79,16 @@ std::string with_plain_spaces(const std::string& text) {
 
 }  // namespace
 
-YamlFile::YamlFile(const std::filesystem::path& path)
-    : YamlFile(path.string(), read_text_file(path, kLargestFile)) {}
+YamlFile::YamlFile(const std::filesystem::path& path, Author author)
+    : YamlFile(path.string(), read_text_file(path, kLargestFile), author) {}
 
-YamlFile::YamlFile(std::string name, const std::string& content) : name_(std::move(name)) {
+YamlFile::YamlFile(std::string name, const std::string& content, Author author) : name_(std::move(name)) {
   const std::string text = with_plain_spaces(content);
   try {
+    if (author == Author::program) {
+      documents_ = {YAML::Load(text)};
+      return;
+    }
     std::istringstream stream(text);
     YAML::Parser parser(stream);
     for (YamlLimitWatcher watcher; parser.HandleNextDocument(watcher);) {

@@ -14,9 +14,12 @@ class YamlFile {
  public:
   using Fields = std::map<std::string, YAML::Node>;
 
-  explicit YamlFile(const std::filesystem::path& path);
+  // Holding a file to the limits takes a second pass. What the program wrote, one document, is spared that.
+  enum class Author { user, program };
+
+  explicit YamlFile(const std::filesystem::path& path, Author author = Author::user);
   // Of text that is in no file.
-  YamlFile(std::string name, const std::string& content);
+  YamlFile(std::string name, const std::string& content, Author author = Author::user);
 
   // The entries of a file that is a list. `form` tells how one starts, such as "- op:".
   [[nodiscard]] std::vector<YAML::Node> entries(const char* form) const;

@@ -12,6 +12,10 @@
 namespace fp4check::test {
 namespace {
 
+Options options_or_none(const Op& op, const Options::Values& settings) {
+  return options_of(op, settings).value_or(Options());
+}
+
 class DumpsOfEveryOp : public ProgramTest {
  protected:
   static Options::Values small_call(const Op& op) {
@@ -45,8 +49,7 @@ class DumpsOfEveryOp : public ProgramTest {
             return spec != nullptr && spec->try_parse(setting.second);
           };
           try {
-            if (std::ranges::all_of(settings, is_allowed))
-              variants.push_back(options_of(op, settings).value_or(Options()));
+            if (std::ranges::all_of(settings, is_allowed)) variants.push_back(options_or_none(op, settings));
           } catch (const Error&) {
             continue;  // The op refuses that combination.
           }
@@ -114,7 +117,7 @@ TEST_F(DumpsOfEveryOp, ATensorThatIsCutShortIsNamed) {
 TEST_F(DumpsOfEveryOp, TheProgramRefusesShortTilesOfAnActivation) {
   const Op& op = op_named("swiglu_quantize");
   const Options::Values settings{{"shape", "96x64"}, {"groups", "3"}, {"scale_layout", "128x4"}};
-  DumpBuilder dump = saved(right_call(op, options_of(op, settings).value_or(Options())));
+  DumpBuilder dump = saved(right_call(op, options_or_none(op, settings)));
   dump.set("scales", "U8", {1535}, Bytes(1535));
   dump.save(path("short"));
   expect_rejected("verify short", {"'scales' has 1535 bytes, but the tiles of its groups take 1536"});
@@ -126,7 +129,7 @@ TEST_F(DumpsOfEveryOp, AnOptionThatTheOpDoesNotHaveIsRefusedUnlessItChangesNothi
       {"accumulate", "any", "hopper"}, {"groups", "1", "4"}, {"ranks", "1", "2"}};
   std::set<std::string> refused;
   for (const auto& op : all_ops()) {
-    const DumpBuilder whole = saved(right_call(*op, options_of(*op, small_call(*op)).value_or(Options())));
+    const DumpBuilder whole = saved(right_call(*op, options_or_none(*op, small_call(*op))));
     for (const Strings& setting : settings) {
       if (find_spec(op->options(), setting[0]) != nullptr) continue;
       DumpBuilder dump = whole;
@@ -143,7 +146,7 @@ TEST_F(DumpsOfEveryOp, AnOptionThatTheOpDoesNotHaveIsRefusedUnlessItChangesNothi
 TEST_F(DumpsOfEveryOp, AMisspeltDialectIsRefusedWhereThereIsNone) {
   const Op& op = op_named("amax");
   for (const auto& [key, value] : Options::Values{{"dialect", "vlm"}, {"dialet", "vllm"}}) {
-    DumpBuilder dump = saved(right_call(op, options_of(op, small_call(op)).value_or(Options())));
+    DumpBuilder dump = saved(right_call(op, options_or_none(op, small_call(op))));
     dump.metadata[key] = value;
     EXPECT_THAT(refusal_of(dump), HasSubstr("amax has no option " + key));
   }
@@ -152,7 +155,7 @@ TEST_F(DumpsOfEveryOp, AMisspeltDialectIsRefusedWhereThereIsNone) {
 TEST_F(DumpsOfEveryOp, OneOpsDumpIsTheInputOfAnother) {
   const Op& op = op_named("quantize");
   const Options::Values settings{{"shape", "96x64"}, {"scale_layout", "128x4"}, {"padding", "unspecified"}};
-  saved(right_call(op, options_of(op, settings).value_or(Options()))).save(path("first"));
+  saved(right_call(op, options_or_none(op, settings))).save(path("first"));
   for (const std::string next : {"dequantize", "amax"}) {
     EXPECT_EQ(fp4check("golden first second --op " + next).status, 0) << next;
     EXPECT_EQ(fp4check("verify second").status, 0) << next;
@@ -168,7 +171,7 @@ TEST_F(DumpsOfEveryOp, EveryInputPatternWorksWithSeveralGroups) {
       Options::Values settings = small_call(*op);
       settings["input"] = pattern;
       try {
-        EXPECT_FALSE(right_call(*op, options_of(*op, settings).value_or(Options())).outputs.empty());
+        EXPECT_FALSE(right_call(*op, options_or_none(*op, settings)).outputs.empty());
         made.insert(op->name() + " " + pattern);
       } catch (const Error& error) {
         EXPECT_NE(error.status(), Exit::internal_error) << op->name() << " " << pattern;
