@@ -20,21 +20,26 @@ struct ClearAmax {
 template <class Steps, class Variant>
 struct AmaxTile {
   static constexpr int kRows = Steps::kBlockTile.rows_per_thread;
+  // Given four blocks of FP32, the compiler spreads each one's loads out, and the cache loses their lines.
+  static constexpr int kRowsAtOnce = Variant::kType == FloatType::f32 ? 1 : kRows;
 
   TileGrid grid;
   ConstMatrix x;
   float* amax;
 
   FP4CHECK_STEP void operator()(std::uint32_t tile, int thread) const {
-    const ThreadPlace place = grid.place(tile, thread);
+    ThreadPlace place = grid.place(tile, thread);
     if (place.band.rows == 0) return;
-    Block<Variant::kType> blocks[kRows];
-    load_blocks<Steps, Variant>(x, place, blocks);
     // Magnitudes order as their bits do, and a maximum is the same in any order.
     std::uint32_t largest = 0;
-    FP4CHECK_UNROLL
-    for (const auto& block : blocks) {
-      largest = larger(largest, bits_of(Steps::template block_amax<Variant::kType>(block)));
+    FP4CHECK_NO_UNROLL
+    for (int turn = 0; turn < kRows; turn += kRowsAtOnce, place.row += kRowsAtOnce) {
+      Block<Variant::kType> blocks[kRowsAtOnce];
+      load_blocks<Steps, Variant>(x, place, blocks);
+      FP4CHECK_UNROLL
+      for (const auto& block : blocks) {
+        largest = larger(largest, bits_of(Steps::template block_amax<Variant::kType>(block)));
+      }
     }
     tile_atomic_max(reinterpret_cast<std::uint32_t*>(amax + place.band.amax_index), largest);
   }

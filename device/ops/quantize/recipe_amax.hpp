@@ -76,6 +76,11 @@ Status run_recipe_amax(const ConstMatrix& x, const RecipeAmax& result, const Gro
                                is_aligned(result.columnwise, 0, sizeof(float)),
                            "an amax is not an aligned FP32 value")});
   if (!status.ok()) return status;
+  if constexpr (Steps::kTakesShortcuts) {
+    // One amax of the whole matrix needs no staging.
+    if (!columnwise && !result.per_row && grouping.groups == nullptr)
+      return run_amax<Steps, Launcher>(x, result.rowwise, {}, stream);
+  }
   const Launcher launcher{stream};
   Groups groups = grouping.groups != nullptr ? *grouping.groups : Groups{};
   groups.scale_offsets = ScaleOffsetRule::packed;  // There are no scales to place.
