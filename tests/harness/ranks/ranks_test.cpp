@@ -1,4 +1,5 @@
 // Runs on several ranks: lost ranks, the user's own launcher, and failures that name their stage.
+#include "harness/support/bounds.hpp"
 #include "harness/support/program.hpp"
 #include "op/compare.hpp"
 
@@ -117,12 +118,12 @@ TEST_F(Ranks, CopiesMustAgreeThoughEachIsWithinItsBounds) {
       options.set(key, value);
     const Expectation expected = op.with(options)->expect(op.with(options)->generate({}));
     const ExpectedTensor& output = expected.outputs.at(row[3]);
-    if (!output.bounds) FAIL() << row[3];
+    const Tensor& upper = upper_bound_of(output);
     Tensor observed = output.values.clone();
     EXPECT_TRUE(compare(expected, {{row[3], observed}}, {}).empty());
     std::int64_t last = observed.size() - 1;
-    while (output.bounds->second.bits(last) == observed.bits(last)) --last;
-    observed.set_bits(last, output.bounds->second.bits(last));
+    while (upper.bits(last) == observed.bits(last)) --last;
+    observed.set_bits(last, upper.bits(last));
     EXPECT_THAT(compare(expected, {{row[3], observed}}, {}).at(0).flaw, HasSubstr("the same copy"));
   }
 }

@@ -4,6 +4,7 @@
 #include "cases/sources/case_file.hpp"
 #include "cases/sources/expansion.hpp"
 #include "dumps/dump.hpp"
+#include "harness/support/bounds.hpp"
 #include "harness/support/program.hpp"
 #include "op/compare.hpp"
 #include "util/errors.hpp"
@@ -70,10 +71,9 @@ TEST_F(GemmVerdict, OneUlpPastABoundFails) {
   for (const std::string entry :
        {"op: gemm, input: full_range, options: {shape: 4x8x400}", "op: dot, options: {shape: 32x16}"}) {
     const Expectation any = expect(calls(entry).at(0));
-    const auto& bounds = any.outputs.at("d").bounds;
-    if (!bounds) FAIL() << entry;
-    std::vector<float> past = bounds->second.floats();
-    EXPECT_TRUE(compare(any, {{"d", bounds->second}}, {}).empty());
+    const Tensor& upper = upper_bound_of(any.outputs.at("d"));
+    std::vector<float> past = upper.floats();
+    EXPECT_TRUE(compare(any, {{"d", upper}}, {}).empty());
     for (float& value : past) value = std::nextafter(value, INFINITY);
     EXPECT_EQ(compare(any, {{"d", Tensor::of_floats(past)}}, {}).at(0).count, 32);
   }
