@@ -68,7 +68,7 @@ Status find_ranges_of_k(const GemmProblem& p, GroupStart* starts, const Launcher
                "the buffer of tiled scales is too small for its groups' padding")});
   if (!status.ok()) return status;
   return run_scan(launcher, groups.count,
-                       FindRangesOfK<Steps>{groups, p.k(), 1 << p.b_format().block_shift, capacity, starts});
+                  FindRangesOfK<Steps>{groups, p.k(), 1 << p.b_format().block_shift, capacity, starts});
 }
 
 template <class Steps, class Launcher>
