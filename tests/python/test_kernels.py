@@ -1,6 +1,8 @@
 """The suite on Python callables: in this process, and as plugins of the command."""
 
 import json
+import os
+import py_compile
 import shlex
 from pathlib import Path
 
@@ -173,6 +175,18 @@ for name in %s:
     assert [kernel["name"] for kernel in shell.report()["kernels"]] == ["a", "b"]
     Path("p.py").write_text(loop % '"aa"')
     assert "two amax kernels named 'a'" in shell.run("--plugin", "p.py", status=2)
+
+
+@pytest.mark.parametrize("edited", ["mine.py", "neighbour.py"])
+def test_a_kernel_is_judged_as_its_source_stands(shell, edited):
+    plugin = shell.plugin("import neighbour; call['global'][...] += neighbour.ERROR + 0")
+    Path("neighbour.py").write_text("ERROR = 0 + 0\n")
+    shell.run(plugin, *FEW)
+    py_compile.compile(edited, invalidation_mode=py_compile.PycInvalidationMode.TIMESTAMP)
+    before = os.stat(edited)
+    Path(edited).write_text(Path(edited).read_text().replace("+ 0", "+ 1"))
+    os.utime(edited, ns=(before.st_atime_ns, before.st_mtime_ns))
+    shell.run(plugin, *FEW, status=1)
 
 
 def test_a_plugin_that_cannot_run_says_why(shell):

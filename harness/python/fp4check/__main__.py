@@ -4,7 +4,9 @@ import functools
 import importlib.util
 import signal
 import sys
+from importlib import machinery
 from pathlib import Path
+from typing import NoReturn
 
 from fp4check import _core
 from fp4check._entries import Entry, describe, entry_of
@@ -13,19 +15,33 @@ from fp4check._producers import producers
 from fp4check._suite import CASES, _file_of
 
 
+class _UncachedLoader(machinery.SourceFileLoader):
+    """Cached bytecode misses an edit of equal length within a second, and would run the old kernel."""
+
+    def path_stats(self, path: str) -> NoReturn:
+        raise OSError
+
+
 # A file that holds both producers and kernels runs once, so that its ops stay those of the cases.
 @functools.cache
 def _run_file(path: Path) -> list[Kernel] | None:
     """The kernels that a Python file makes. It may import its neighbours."""
-    spec = importlib.util.spec_from_file_location("fp4check_plugin", path)
-    if spec is None or spec.loader is None:
+    loader = _UncachedLoader("fp4check_plugin", str(path))
+    spec = importlib.util.spec_from_file_location(loader.name, path, loader=loader)
+    if spec is None:
         return None
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(path.parent))
+    sys.path_importer_cache[str(path.parent)] = machinery.FileFinder(
+        str(path.parent),
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (_UncachedLoader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    )
     made: list[Kernel] = []
     collections.append(made)
     try:
-        spec.loader.exec_module(module)
+        loader.exec_module(module)
     except (Exception, SystemExit) as error:
         raise ImportError(f"cannot load the plugin: {describe(error)}") from error
     finally:
