@@ -24,12 +24,11 @@ class _UncachedLoader(machinery.SourceFileLoader):
 
 # A file that holds both producers and kernels runs once, so that its ops stay those of the cases.
 @functools.cache
-def _run_file(path: Path) -> list[Kernel] | None:
+def _run_file(path: Path) -> list[Kernel]:
     """The kernels that a Python file makes. It may import its neighbours."""
     loader = _UncachedLoader("fp4check_plugin", str(path))
     spec = importlib.util.spec_from_file_location(loader.name, path, loader=loader)
-    if spec is None:
-        return None
+    assert spec is not None  # It has a loader.
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     sys.path.insert(0, str(path.parent))
     sys.path_importer_cache[str(path.parent)] = machinery.FileFinder(
