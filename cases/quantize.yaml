@@ -429,6 +429,43 @@
   axes: {input: [normal, nan, inf, subnormals, tiny], dtype: [bf16, f32], block: [1x16, 16x16]}
 
 - op: quantize
+  name: whole_tiles
+  why: A shape with no edges, as training has, for which a fused kernel may have a path of its own.
+  tier: smoke
+  input: wide
+  options: {orientation: both, shape: 1024x512}
+
+- op: quantize
+  name: whole_tile_values
+  why: Ties and special values on that path.
+  options: {orientation: both, shape: 512x256}
+  axes:
+    input: [e2m1_midpoints, near_e2m1_midpoints, signed_zeros, vanishing_blocks, nan, inf, huge]
+    dtype: [bf16, f16]
+    block: [1x16, 16x16]
+
+- op: quantize
+  name: whole_tile_hadamard
+  why: The transform on that path.
+  options: {orientation: both, shape: 512x512, rht: on}
+  axes: {input: [normal, cancelling, nan, huge]}
+
+- op: quantize
+  name: whole_tile_formats
+  why: Each type of scale on that path, with row strides and a given amax.
+  input: every_scale
+  options: {orientation: both, shape: 1024x256, strides: padded, global_source: calibrated, given_amax: low}
+  axes: {scale_type: *scales, block: [1x16, 16x16]}
+
+- op: quantize
+  name: huge_whole_tiles
+  why: More than 2^32 elements on that path.
+  tier: exhaustive
+  input: wide
+  checks: [exact]
+  options: {shape: 1525760x2816, orientation: both}
+
+- op: quantize
   name: huge_columnwise
   why: More than 2^32 elements, so that offsets in the transpose pass 2^31 bytes.
   tier: exhaustive

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/cuda/launch.cuh"
+#include "device/cuda/ptx_sm90.cuh"
 #include "device/ops/gemm/dot_sm80.cuh"
 #include "device/ops/gemm/gemm_sm80.cuh"
 #include "device/ops/gemm/gemm_sm90.cuh"
@@ -81,6 +82,31 @@ __global__ void __launch_bounds__(Body::kThreads, Body::kTilesPerMultiprocessor)
   body(blockIdx.x, shared, CudaTeam{});
 }
 
+// A squad is a cluster. No block ends before all that is sent to it has landed.
+template <class Steps, class Body>
+__global__ void __launch_bounds__(Body::kThreads, Body::kTilesPerMultiprocessor)
+    squad_kernel(const __grid_constant__ Body body) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  __shared__ typename Body::Shared shared;
+  __shared__ sm90::Barrier received;
+  if (threadIdx.x == 0) {
+    received.init(1);
+    received.arrive_expecting(Body::kReceivedBytes);
+    sm90::publish_barriers();
+  }
+  sm90::arrive_in_cluster();
+  begin_kernel<Steps>();
+  body(blockIdx.x, shared, CudaTeam{});
+  sm90::await_cluster();
+  body.send(blockIdx.x, shared, threadIdx.x, [&](unsigned member, void* at, const Words<16>& words) {
+    sm90::send_to_block(member, at, words, received);
+  });
+  if (threadIdx.x >= kFinishingThreads) return;
+  received.wait_for_cluster(0);
+  body.finish(blockIdx.x, shared, threadIdx.x);
+#endif
+}
+
 template <class Steps>
 struct CudaLauncher {
   static constexpr bool kHasCublasLt = true;
@@ -97,6 +123,13 @@ struct CudaLauncher {
   template <class Body>
   Status for_each_team(std::int64_t tiles, const Body& body, int threads = Body::kThreads) const {
     return launch(team_kernel<Steps, Body>, {tiles, threads}, stream, body);
+  }
+
+  static bool has_squads() { return generation() >= 9; }
+
+  template <class Body>
+  Status for_each_squad(std::int64_t tiles, const Body& body) const {
+    return launch(squad_kernel<Steps, Body>, {tiles, Body::kThreads, 0, Body::kTeams}, stream, body);
   }
 
   static bool reads_in_place(const auto& operand) { return sm90::can_copy_in_place(operand); }

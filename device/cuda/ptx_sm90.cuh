@@ -91,23 +91,31 @@ __device__ __forceinline__ unsigned rank_in_cluster() {
   return rank;
 }
 
+// Of memory, these two order only what a fence before them names.
+__device__ __forceinline__ void arrive_in_cluster() {
+  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+}
+__device__ __forceinline__ void await_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
+
 // It orders only accesses to the block's own shared memory. A full fence would take a trip to L2.
 __device__ __forceinline__ void meet_cluster() {
-  asm volatile(
-      "fence.release.sync_restrict::shared::cta.cluster;\n"
-      "barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
-          : "memory");
+  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
+  arrive_in_cluster();
+  await_cluster();
 }
 
-// To the twin of `shared` in a block of the cluster. The twin of `arrived` counts the bytes.
-__device__ __forceinline__ void send_to_block(int rank, void* shared, float4 value, Barrier& arrived) {
+// To the twin of `shared` in a block of the cluster. The twin of `arrived` counts the bytes. That block must
+// wait for them, but this one may end, as they come from registers.
+__device__ __forceinline__ void send_to_block(unsigned rank, void* shared, const Words<16>& value,
+                                              Barrier& arrived) {
   asm volatile(
       "{ .reg .b32 twin, counter;\n"
       "mapa.shared::cluster.u32 twin, %0, %1;\n"
       "mapa.shared::cluster.u32 counter, %6, %1;\n"
-      "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [twin], {%2, %3, %4, %5}, [counter]; }" ::
+      "st.async.shared::cluster.mbarrier::complete_tx::bytes.v4.b32 [twin], {%2, %3, %4, %5}, [counter]; }" ::
           "r"(shared_address(shared)),
-      "r"(rank), "f"(value.x), "f"(value.y), "f"(value.z), "f"(value.w), "r"(shared_address(&arrived))
+      "r"(rank), "r"(value.word[0]), "r"(value.word[1]), "r"(value.word[2]), "r"(value.word[3]),
+      "r"(shared_address(&arrived))
       : "memory");
 }
 

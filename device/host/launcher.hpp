@@ -1,6 +1,8 @@
 // Runs the bodies of ops/ in plain loops, for the host backend. It emulates no warps and no streams.
 #pragma once
 
+#include <vector>
+
 #include "device/ops/gemm/gemm_loops.hpp"
 #include "device/steps/primitives.hpp"
 #include "fp4check/device/grouped.hpp"
@@ -51,6 +53,29 @@ struct HostLauncher {
   Status for_each_team(std::int64_t tiles, const Body& body, int threads = Body::kThreads) const {
     typename Body::Shared shared{};
     for (std::uint32_t tile = 0; tile < tiles; ++tile) body(tile, shared, HostTeam{threads});
+    return {};
+  }
+
+  static bool has_squads() { return true; }
+
+  template <class Body>
+  Status for_each_squad(std::int64_t tiles, const Body& body) const {
+    using Shared = typename Body::Shared;
+    std::vector<Shared> squad(Body::kTeams);
+    for (std::uint32_t tile = 0; tile < tiles; ++tile) {
+      Shared& own = squad[tile % Body::kTeams];
+      const auto send_to = [&](unsigned member, void* at, const Words<16>& words) {
+        const auto offset = static_cast<std::uint8_t*>(at) - reinterpret_cast<std::uint8_t*>(&own);
+        store<16>(reinterpret_cast<std::uint8_t*>(&squad[member]) + offset, words);
+      };
+      const HostTeam team{Body::kThreads};
+      body(tile, own, team);
+      team.each([&](int thread) { body.send(tile, own, thread, send_to); });
+      if ((tile + 1) % Body::kTeams != 0) continue;
+      for (std::uint32_t member = 0; member < Body::kTeams; ++member)
+        HostTeam{kFinishingThreads}.each(
+            [&](int thread) { body.finish(tile + 1 - Body::kTeams + member, squad[member], thread); });
+    }
     return {};
   }
 

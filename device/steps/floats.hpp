@@ -77,34 +77,48 @@ FP4CHECK_STEP Block<kType, kShift> block_of(const Value& value) {
   return block;
 }
 
-// Starts at +0 and skips NaN.
-template <FloatType kType, int kBytes>
+enum class Nan { skipped, wins };
+
+// `largest` is not negative.
+template <Nan kNan>
+FP4CHECK_STEP float larger_magnitude(float largest, float value) {
+#ifdef __CUDA_ARCH__
+  if constexpr (kNan == Nan::skipped) return fmaxf(largest, fabsf(value));
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(largest) : "f"(fabsf(value)));
+  return largest;
+#else  // There, fmaxf is a call.
+  return fabsf(value) > largest || (kNan == Nan::wins && std::isnan(value)) ? fabsf(value) : largest;
+#endif
+}
+
+// Starts at +0.
+template <FloatType kType, Nan kNan = Nan::skipped, int kBytes>
 FP4CHECK_STEP float largest_magnitude(const Words<kBytes>& block) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 860
   if constexpr (kType != FloatType::f32) {
-    std::uint32_t pair = 0;
+    constexpr int kFirst = kNan == Nan::wins ? 1 : 0;
+    std::uint32_t pair = kFirst == 1 ? block.word[0] : 0;
     FP4CHECK_UNROLL
-    for (const std::uint32_t word : block.word) {
-      // NOLINTNEXTLINE(bugprone-branch-clone): the instructions differ.
-      if constexpr (kType == FloatType::bf16) {
-        asm("max.xorsign.abs.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(word));
+    for (int i = kFirst; i < kBytes / 4; ++i) {
+      // NOLINTBEGIN(bugprone-branch-clone): the instructions differ.
+      if constexpr (kType == FloatType::bf16 && kNan == Nan::wins) {
+        asm("max.NaN.xorsign.abs.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(block.word[i]));
+      } else if constexpr (kNan == Nan::wins) {
+        asm("max.NaN.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(block.word[i]));
+      } else if constexpr (kType == FloatType::bf16) {
+        asm("max.xorsign.abs.bf16x2 %0, %0, %1;" : "+r"(pair) : "r"(block.word[i]));
       } else {
-        asm("max.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(word));
+        asm("max.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(pair) : "r"(block.word[i]));
       }
+      // NOLINTEND(bugprone-branch-clone)
     }
-    return fmaxf(fabsf(element_of<kType>(&pair, 0)), fabsf(element_of<kType>(&pair, 1)));
+    return larger_magnitude<kNan>(fabsf(element_of<kType>(&pair, 0)), element_of<kType>(&pair, 1));
   }
 #endif
   float largest = 0;
   FP4CHECK_UNROLL
-  for (int i = 0; i < kBytes / size_of(kType); ++i) {
-    const float magnitude = fabsf(element_of<kType>(block.word, i));
-#ifdef __CUDA_ARCH__
-    largest = fmaxf(largest, magnitude);
-#else  // There, fmaxf is a call.
-    largest = magnitude > largest ? magnitude : largest;
-#endif
-  }
+  for (int i = 0; i < kBytes / size_of(kType); ++i)
+    largest = larger_magnitude<kNan>(largest, element_of<kType>(block.word, i));
   return largest;
 }
 

@@ -26,6 +26,7 @@
 namespace fp4check::device {
 
 inline constexpr int kTileThreads = 256;
+inline constexpr int kFinishingThreads = 32;  // Of a team in a squad.
 inline constexpr std::uint32_t kSignBit = 0x80000000;
 inline constexpr std::uint32_t kExponentBits = 0x7F800000;
 inline constexpr std::uint32_t kGpuNan = 0x7FFFFFFF;

@@ -10,7 +10,7 @@ namespace fp4check::device::sm90 {
 // job.
 template <class Steps, class Rings, int kCount>
 __device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& rings, float (&sums)[kCount]) {
-  using Part = float4[kCount / 4][kPanelThreads];
+  using Part = Words<16>[kCount / 4][kPanelThreads];
   // Four panels in three splits take six parts.
   static_assert(larger(smaller(kMostJoinedRows / Rings::kHeight, kMostJoinedSplits), 2 * Rings::kPanels - 2) *
                     sizeof(Part) <=
@@ -20,29 +20,29 @@ __device__ __forceinline__ bool join_splits(int splits, int own_split, Rings& ri
   const int owner = panel % splits;
   Part* parts = reinterpret_cast<Part*>(&rings) + (panel - owner);
   const auto four = [&](int i) {
-    return float4{sums[4 * i], sums[4 * i + 1], sums[4 * i + 2], sums[4 * i + 3]};
+    return Words<16>{
+        {bits_of(sums[4 * i]), bits_of(sums[4 * i + 1]), bits_of(sums[4 * i + 2]), bits_of(sums[4 * i + 3])}};
   };
   Barrier& joined = rings.joined[panel];
   meet_cluster();
   if (own_split != owner) {
     FP4CHECK_UNROLL
     for (int i = 0; i < kCount / 4; ++i) send_to_block(owner, &parts[own_split][i][thread], four(i), joined);
-    return false;  // The block may end before these land: they come from registers, and the owner waits.
+    return false;
   }
   if (thread == 0) joined.arrive_expecting((splits - 1) * static_cast<int>(sizeof(Part)));
   FP4CHECK_UNROLL
   for (int i = 0; i < kCount / 4; ++i) parts[own_split][i][thread] = four(i);
   joined.wait_for_cluster(0);
   FP4CHECK_UNROLL
-  for (int i = 0; i < kCount / 4; ++i) std::memcpy(&sums[4 * i], &parts[0][i][thread], sizeof(float4));
+  for (int i = 0; i < kCount / 4; ++i) std::memcpy(&sums[4 * i], &parts[0][i][thread], sizeof(Words<16>));
   FP4CHECK_NO_UNROLL
   for (int split = 1; split < splits; ++split) {
     FP4CHECK_UNROLL
     for (int i = 0; i < kCount / 4; ++i) {
-      const float4 part = parts[split][i][thread];
-      const float values[] = {part.x, part.y, part.z, part.w};
+      const Words<16> part = parts[split][i][thread];
       FP4CHECK_UNROLL
-      for (int j = 0; j < 4; ++j) sums[4 * i + j] = Steps::add_split(sums[4 * i + j], values[j]);
+      for (int j = 0; j < 4; ++j) sums[4 * i + j] = Steps::add_split(sums[4 * i + j], float_of(part.word[j]));
     }
   }
   return true;

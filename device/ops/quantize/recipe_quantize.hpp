@@ -3,6 +3,7 @@
 
 #include "device/ops/quantize/recipe_tile.hpp"
 #include "device/ops/quantize/rowwise_recipe.hpp"
+#include "device/ops/quantize/squad_tile.hpp"
 
 namespace fp4check::device {
 
@@ -90,6 +91,17 @@ inline bool has_aligned_data(const RecipeOutputs& out) {
          (!out.columnwise || has_aligned_blocks(*out.columnwise));
 }
 
+inline bool has_both_with_linear_scales(const RecipeOutputs& out) {
+  return out.rowwise && out.columnwise && out.rowwise->scales.layout == ScaleLayout::linear;
+}
+
+inline bool runs_in_squads(const ConstMatrix& x, const Recipe& recipe, const RecipeOutputs& out) {
+  return has_both_with_linear_scales(out) && x.type != FloatType::f32 && has_aligned_rows(x) &&
+         recipe.four_over_six == FourOverSix::off && !recipe.fast_math &&
+         recipe.stochastic == Stochastic::off && suits_squads(*out.rowwise, kSquadCols) &&
+         suits_squads(*out.columnwise, kSquadRows);
+}
+
 template <RecipePath kPath>
 inline constexpr std::integral_constant<RecipePath, kPath> kPathTag;
 
@@ -101,19 +113,24 @@ Status choose_path(const ConstMatrix& x, const Recipe& recipe, const RecipeOutpu
     return run_with_type<OnlyNarrowTypes<Steps>, true>(x.type, run_on(path));
   };
   const bool compares = recipe.four_over_six != FourOverSix::off;
-  if (x.type == FloatType::f32 || !aligned || either.amax_per_row || (compares && !Steps::kTakesShortcuts))
+  const bool is_tuned =
+      either.amax_per_row ? Steps::kTakesShortcuts && is_plain(recipe) : Steps::kTakesShortcuts || !compares;
+  if (x.type == FloatType::f32 || !aligned || !is_tuned)
     return dispatch_staged<Steps>(x.type, run_on(kPathTag<RecipePath::general>));
   if constexpr (Steps::kTakesShortcuts) {
+    if (either.amax_per_row) return tuned(kPathTag<RecipePath::amax_by_line>);
     if (compares) return tuned(kPathTag<RecipePath::four_over_six>);
     if (recipe.block == BlockShape::square_16x16 && !recipe.fast_math)
       return tuned(kPathTag<RecipePath::square>);
     if (!recipe.fast_math && recipe.stochastic != Stochastic::off)
       return tuned(kPathTag<RecipePath::stochastic>);
+    if (is_plain(recipe) && recipe.hadamard)
+      return run_variant<Steps, FloatType::bf16, true>(run_on(kPathTag<RecipePath::hadamard>));
+    if (is_plain(recipe) && has_both_with_linear_scales(out))
+      return tuned(kPathTag<RecipePath::plain_linear>);
+    if (is_plain(recipe)) return tuned(kPathTag<RecipePath::plain>);
   }
-  if (!is_plain(recipe)) return tuned(kPathTag<RecipePath::tuned>);
-  if (out.rowwise && out.columnwise && !recipe.hadamard && either.scales.layout == ScaleLayout::linear)
-    return tuned(kPathTag<RecipePath::plain_linear>);
-  return tuned(kPathTag<RecipePath::plain>);
+  return tuned(kPathTag<RecipePath::tuned>);
 }
 
 template <class Steps, class Launcher>
@@ -156,6 +173,8 @@ Status run_recipe_quantize(const ConstMatrix& x, const Recipe& recipe, const Rec
                                                       stream,
                                                       RowwiseRecipeSource<Steps>{{}, recipe.fast_math});
       }
+      if (grouping.groups == nullptr && runs_in_squads(x, recipe, out) && Launcher::has_squads())
+        return launch_squads<Steps>(x, recipe, *out.rowwise, *out.columnwise, Launcher{stream});
     }
     return run_staged_recipe<Steps, Launcher>(x, recipe, out, grouping, stream);
   }();

@@ -1,22 +1,10 @@
 // Quantizes a staged tile in either orientation or both, under any recipe.
 #pragma once
 
-#include "device/ops/quantize/staged_tile.hpp"
+#include "device/ops/quantize/staged_window.hpp"
+#include "device/steps/ordinary_blocks.hpp"
 
 namespace fp4check::device {
-
-// The part of one output that a tile writes.
-struct Window {
-  Nvfp4Matrix matrix;  // For the columnwise output of a group, that group's own.
-  Band lines;
-  std::int64_t first_block;
-
-  // How many of a line's blocks, from the tile's first on, lie before `end`. More than the tile has may be
-  // cut.
-  [[nodiscard]] FP4CHECK_STEP int blocks_before(std::int64_t end) const {
-    return static_cast<int>(smaller<std::int64_t>(end - first_block, kStagedRows));
-  }
-};
 
 struct LineScaling {
   float amax;
@@ -26,14 +14,16 @@ struct LineScaling {
 // The kernel is bound by instruction issue, so the common recipes are compiled without what they do not need.
 enum class RecipePath {
   general,
-  // The others have no FP32, no unaligned accesses, and no amax for each row.
+  // The others have no FP32 and no unaligned accesses.
+  amax_by_line,  // No more than that and the Hadamard transform. The rest have one amax.
   four_over_six,
   tuned,       // Any other recipe.
   stochastic,  // Without fast math.
   square,      // 16x16 blocks, without fast math.
-  plain,       // No more than the Hadamard transform.
-  // Likewise, for both orientations with linear scales. Their 8-byte pieces make the cache the limit, which
-  // fewer and larger teams suit.
+  hadamard,    // No more than that.
+  plain,
+  // For both orientations with linear scales. Their 8-byte pieces make the cache the limit, which fewer and
+  // larger teams suit.
   plain_linear,
 };
 
@@ -42,6 +32,7 @@ struct RecipeTile {
   static constexpr int kShift = Format::kShift;
   using Staged = Stage<Steps, kType>;
   static constexpr bool kTuned = kPath != RecipePath::general;
+  static constexpr bool kHasTable = kTuned && kPath != RecipePath::amax_by_line;
 
   static constexpr int kThreads =
       kPath == RecipePath::plain_linear || kPath == RecipePath::square ? 256 : 128;
@@ -51,7 +42,7 @@ struct RecipeTile {
 
   struct Shared {
     Staged stage;
-    // Both are by orientation. Only the general path has an amax for each line, and only the others a table.
+    // Both are by orientation. A path has a table, or else may have an amax for each line.
     union {
       std::conditional_t<kPath == RecipePath::four_over_six, Candidate, float> of_code[2][256];
       LineScaling of_line[2][kStagedRows];
@@ -111,9 +102,9 @@ struct RecipeTile {
                                   ? RandomState{}
                                   : Steps::read_random_state(requested.random_state);
     team.each([&](int thread) {
-      if (kTuned && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.of_code[0]);
-      if (kTuned && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.of_code[1]);
-      if constexpr (!kTuned) {
+      if (kHasTable && rowwise.rows > 0) list_multipliers(scalings[0], thread, shared.of_code[0]);
+      if (kHasTable && columnwise.rows > 0) list_multipliers(scalings[1], thread, shared.of_code[1]);
+      if constexpr (!kHasTable) {
         if (rowwise.amax_per_row) list_line_scalings(rowwise_window(place), thread, shared.of_line[0]);
         if (columnwise.amax_per_row) list_line_scalings(columnwise_window(place), thread, shared.of_line[1]);
       }
@@ -133,11 +124,12 @@ struct RecipeTile {
  private:
   [[nodiscard]] FP4CHECK_STEP Recipe recipe() const {
     Recipe known;
-    known.hadamard = kPath != RecipePath::square && requested.hadamard;
     switch (kPath) {
       case RecipePath::general: return requested;
+      case RecipePath::amax_by_line: known.hadamard = requested.hadamard; break;
       case RecipePath::four_over_six:
         known.block = requested.block;
+        known.hadamard = requested.hadamard;
         known.four_over_six =
             requested.four_over_six == FourOverSix::mae ? FourOverSix::mae : FourOverSix::mse;
         break;
@@ -146,9 +138,11 @@ struct RecipeTile {
         known.four_over_six = FourOverSix::off;
         break;
       case RecipePath::stochastic:
+        known.hadamard = requested.hadamard;
         known.stochastic = requested.stochastic == Stochastic::te ? Stochastic::te : Stochastic::cvt_rs;
         break;
       case RecipePath::square: known.block = BlockShape::square_16x16; break;
+      case RecipePath::hadamard: known.hadamard = true; break;
       case RecipePath::plain:
       case RecipePath::plain_linear: break;
     }
@@ -186,8 +180,8 @@ struct RecipeTile {
     if constexpr (kPath == RecipePath::four_over_six) {
       return shared.entry(down, code).multiplier;
     } else {
-      return kTuned ? shared.entry(down, code)
-                    : recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
+      return kHasTable ? shared.entry(down, code)
+                       : recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
     }
   }
 
@@ -267,7 +261,7 @@ struct RecipeTile {
                                     Scaling scaling, const RandomState& state) const {
     const Window window = kColumnwise ? columnwise_window(place) : rowwise_window(place);
     write_lines<kColumnwise>(window, thread, [&](int line, int index) {
-      if constexpr (!kTuned) {
+      if constexpr (!kHasTable) {
         const LineScaling& own = shared.of_line[kColumnwise ? 1 : 0][line];
         if (window.matrix.amax_per_row) scaling = {format, own.amax, own.global};
       }
@@ -275,42 +269,10 @@ struct RecipeTile {
     });
   }
 
-  // block_at(line, index) quantizes one block.
   template <bool kColumnwise, class BlockAt>
   FP4CHECK_STEP void write_lines(const Window& window, int thread, const BlockAt& block_at) const {
-    const Nvfp4Matrix& out = window.matrix;
-    const LineWalk<Staged, kThreads, kColumnwise, kShift> walk(thread);
-    const ThreadPlace own{window.lines, window.first_block + walk.block, walk.first_line};
-    const ScaleView<std::uint8_t> scales = view_of(out.scales, out.cols >> kShift);
-    const int blocks = window.blocks_before(out.cols >> kShift);
-    const int scale_blocks = window.blocks_before(padded_blocks(scales.layout, out.cols >> kShift));
-    std::uint8_t* data = own.data<Steps>(out, nibbles<Format>(own.col * (1 << kShift))).first;
-    std::uint8_t* scale = own.scales<Steps>(scales, own.col).first;
-    // In every layout, lines 32 apart are evenly spaced. Lines 16 apart are spaced in two ways, by turns.
-    std::int64_t scale_step = Steps::scale_offset(scales.layout, scales.pitch, walk.kStep, 0);
-    const std::int64_t two_steps = Steps::scale_offset(scales.layout, scales.pitch, 2 * walk.kStep, 0);
-    const int data_turns =
-        walk.turns_while([&](int line) { return Steps::holds_data(line, window.lines, walk.block, blocks); });
-    const int scale_turns = walk.turns_while(
-        [&](int line) { return Steps::holds_scale(line, window.lines, walk.block, scale_blocks); });
-    FP4CHECK_NO_UNROLL
-    for (int turn = 0; turn < scale_turns; ++turn) {
-      const int line = walk.line(turn);
-      std::uint32_t code = Steps::padding_scale();
-      if (turn < data_turns) {
-        const QuantizedBlock<Format> block = block_at(line, walk.block);
-        if (kTuned || aligned) {
-          store<alignof(decltype(block.data))>(data, block.data);
-        } else {
-          store<1>(data, block.data);
-        }
-        code = block.scale;
-      }
-      *scale = static_cast<std::uint8_t>(code);
-      data += Steps::data_offset(walk.kStep, out.row_stride, 0);
-      scale += scale_step;
-      scale_step = two_steps - scale_step;
-    }
+    write_window<Steps, Format>(window, LineWalk<Staged, kThreads, kColumnwise, kShift>(thread),
+                                kTuned || aligned, block_at);
   }
 
   template <bool kColumnwise>
@@ -318,6 +280,13 @@ struct RecipeTile {
                                                              int line, int index, const Scaling& scaling,
                                                              const RandomState& state) const {
     const Block<kType> block = shared.stage.block(kColumnwise, recipe().hadamard, line, index);
+    if constexpr (kPath == RecipePath::plain || kPath == RecipePath::plain_linear ||
+                  kPath == RecipePath::hadamard || kPath == RecipePath::amax_by_line) {
+      const float peak = largest_magnitude<kType, Nan::wins>(block);
+      const std::uint32_t code = Steps::encode_scale(Steps::block_scale(peak, scaling.global), format);
+      const float factor = multiplier(shared, kColumnwise, code, scaling, peak);
+      if (is_ordinary(peak, factor)) return {encode_ordinary<Steps, kType>(block, factor), code};
+    }
     const float block_amax = Steps::template block_amax<kType>(block);
     const auto error_under = [&](std::uint32_t tried) {
       return row_error<Steps, kType>(block, candidate(shared, kColumnwise, tried, scaling, block_amax),

@@ -1,13 +1,15 @@
 // What the cases cannot say about the recipe's kernels: their refusals, one call after another, and the
-// exact thresholds of stochastic rounding, which random inputs almost never meet.
+// exact thresholds of rounding, which random inputs almost never meet.
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <array>
 #include <set>
 
 #include "backends/backend.hpp"
 #include "device/ops/quantize/recipe_quantize.hpp"
 #include "device/plugin/library.hpp"
+#include "device/steps/ordinary_blocks.hpp"
 #include "device/steps/production.hpp"
 #include "fp4check/reference/stochastic.hpp"
 #include "util/errors.hpp"
@@ -106,6 +108,39 @@ int wrong_at_thresholds(reference::Stochastic rule) {
 TEST(StochasticSteps, RiseExactlyWhereTheGoldenModelDoes) {
   EXPECT_EQ(wrong_at_thresholds<Stochastic::te>(reference::Stochastic::te), 0);
   EXPECT_EQ(wrong_at_thresholds<Stochastic::cvt_rs>(reference::Stochastic::cvt_rs), 0);
+}
+
+// Counts the blocks of 16 neighbouring bit patterns on which the shortcut and the general steps differ.
+template <FloatType kType>
+int wrong_by_the_shortcut(float multiplier) {
+  int wrong = 0;
+  for (std::uint32_t first = 0; first < 65536; first += kBlockSize) {
+    Block<kType> block{};
+    // The second element of each pair gets the other sign.
+    for (std::uint32_t i = 0; i < kBlockSize / 2; ++i) block.word[i] = (first + 2 * i) * 0x10001 + 0x80010000;
+    if (!is_ordinary(largest_magnitude<kType, Nan::wins>(block), multiplier)) continue;
+    const Words<8> general =
+        encode_block<ProductionSteps, kType>(block, multiplier, {}, [] { return Words<16>{}; });
+    wrong += std::ranges::equal(encode_ordinary<ProductionSteps, kType>(block, multiplier).word, general.word)
+                 ? 0
+                 : 1;
+  }
+  return wrong;
+}
+
+TEST(OrdinaryBlocks, GetTheCodesOfTheGeneralSteps) {
+  // A power of two times one of these lands on each threshold, and on the floats beside it.
+  for (const float middle : {1.0F, 1.25F, 1.5F, 1.75F, 0x1p-120F, 0x1.FFFFFCp127F}) {
+    for (const int ulps : {-1, 0, 1}) {
+      const float multiplier = float_of(bits_of(middle) + ulps);
+      EXPECT_EQ(wrong_by_the_shortcut<FloatType::bf16>(multiplier) +
+                    wrong_by_the_shortcut<FloatType::f16>(multiplier),
+                0)
+          << multiplier;
+    }
+  }
+  EXPECT_TRUE(is_ordinary(6, 1));
+  EXPECT_FALSE(is_ordinary(6, -1));
 }
 
 TEST(RecipeRandomState, EachCallDrawsFreshNumbers) {
