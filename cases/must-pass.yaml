@@ -5700,6 +5700,43 @@ cases:
   quantize.unscaled_traps.f16.ue5m3: a856e9b4 de92f721 8cb396f3
   quantize.unscaled_traps.f32.e4m3: 443e3c0d ec3e5168 223f7f80
   quantize.unscaled_traps.f32.ue5m3: cc352a0d af8fdda5 8cb396f3
+  quantize.whole_tile_formats.e4m3.16x16: 8b30ac70 15a2e22c c986fa60
+  quantize.whole_tile_formats.e4m3.1x16: 9ede9a31 bbaa2caa 8210fcd5
+  quantize.whole_tile_formats.ue5m3.16x16: e989d2ba ef8bb061 d0cb53c4
+  quantize.whole_tile_formats.ue5m3.1x16: b5a30008 2085d846 39472c91
+  quantize.whole_tile_hadamard.cancelling: ac062514 43e683d7 aa017fec
+  quantize.whole_tile_hadamard.huge: b8a6f203 ab6de1ac ef1918bc
+  quantize.whole_tile_hadamard.nan: 8db74e73 ddc0b148 792a5b69
+  quantize.whole_tile_hadamard.normal: 94c4f5d2 15806471 33189f39
+  quantize.whole_tile_values.e2m1_midpoints.bf16.16x16: 6c728670 5fd3ef83 a3201cc6
+  quantize.whole_tile_values.e2m1_midpoints.bf16.1x16: 233affff ee0835aa c915e9ad
+  quantize.whole_tile_values.e2m1_midpoints.f16.16x16: 73d79b7c 1b71bd99 4b192503
+  quantize.whole_tile_values.e2m1_midpoints.f16.1x16: 5e6f1405 364586d3 f1e15410
+  quantize.whole_tile_values.huge.bf16.16x16: f439cd71 fa4d9442 7460b66d
+  quantize.whole_tile_values.huge.bf16.1x16: cdf1dcb9 ed75f32c 6a1280a5
+  quantize.whole_tile_values.huge.f16.16x16: d443391c bf766734 4914ed5f
+  quantize.whole_tile_values.huge.f16.1x16: 35a52783 6d307e85 1a91c94d
+  quantize.whole_tile_values.inf.bf16.16x16: eab76154 22187fa9 db5e9eb7
+  quantize.whole_tile_values.inf.bf16.1x16: 01232a93 5dbd34c0 0e638117
+  quantize.whole_tile_values.inf.f16.16x16: 9adee5a7 583b2cd2 afcaa521
+  quantize.whole_tile_values.inf.f16.1x16: b078a9d9 8df51af0 b5e4eae8
+  quantize.whole_tile_values.nan.bf16.16x16: 0699da05 cc4f7107 c85e57aa
+  quantize.whole_tile_values.nan.bf16.1x16: ed53e4c7 e4b3e22d bd9ed6e3
+  quantize.whole_tile_values.nan.f16.16x16: 84c7a366 c033d039 6b077dba
+  quantize.whole_tile_values.nan.f16.1x16: efe546c8 676cbc68 22badf8e
+  quantize.whole_tile_values.near_e2m1_midpoints.bf16.16x16: 271dc4c4 bad62870 4f9ecd77
+  quantize.whole_tile_values.near_e2m1_midpoints.bf16.1x16: 5d62b233 d8d0ab8c be4c132c
+  quantize.whole_tile_values.near_e2m1_midpoints.f16.16x16: f1f37434 65a810dc 0a5515e2
+  quantize.whole_tile_values.near_e2m1_midpoints.f16.1x16: dd2c1235 603d2ace e8988a96
+  quantize.whole_tile_values.signed_zeros.bf16.16x16: d1084480 e5af641f f3f33800
+  quantize.whole_tile_values.signed_zeros.bf16.1x16: 20d3804f 9548a60c 23e4a5fb
+  quantize.whole_tile_values.signed_zeros.f16.16x16: 95b63160 fe9622a9 8f313dc0
+  quantize.whole_tile_values.signed_zeros.f16.1x16: 419516ea 8e87cd4d 16f43952
+  quantize.whole_tile_values.vanishing_blocks.bf16.16x16: abca5da3 b3484080 f4ee472d
+  quantize.whole_tile_values.vanishing_blocks.bf16.1x16: 3968785c 88905b44 7170a1d1
+  quantize.whole_tile_values.vanishing_blocks.f16.16x16: 355e5bbd 197a65ba 0dc11b8c
+  quantize.whole_tile_values.vanishing_blocks.f16.1x16: b3196d4b a6c7dd03 01fbce8c
+  quantize.whole_tiles: 7a91d974 415f5131 e4645657
   quantize.widths.130x128.128x4.e4m3: 5221a3d8 3f18b0bf 574b7893
   quantize.widths.130x128.128x4.ue5m3: c6e43046 e4ac81fc 2500e7cc
   quantize.widths.130x128.8x4.e4m3: 58d414f5 2cdb0e6e a561b1d6

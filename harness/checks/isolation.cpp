@@ -41,14 +41,29 @@ struct Loaded {
   }
 };
 
+void note_wrong_alone(const Trial& first, const Options& other, const std::string& how) {
+  const std::string changes = changes_from(first.instance.options(), other.all());
+  if (first.findings.wrong_beside.empty())
+    first.findings.wrong_beside = fmt::format("with {}: {}", changes.empty() ? "other inputs" : changes, how);
+}
+
 // Another call of the same kernel.
 struct Neighbour {
+  const Trial& first;
   TimedInstance instance;
   Trial trial;
 
-  Neighbour(const Trial& first, const Options& options, void* stream)
-      : instance(make_instance(first.instance.kernel(), options, first.backend, first.activity, stream)),
-        trial{first.backend, *instance, first.workload.beside(), first.activity, first.findings} {}
+  Neighbour(const Trial& of, const Options& options, void* stream)
+      : first(of),
+        instance(make_instance(of.instance.kernel(), options, of.backend, of.activity, stream)),
+        trial{of.backend, *instance, of.workload.beside(), of.activity, of.findings} {}
+  Neighbour(const Neighbour&) = delete;
+  Neighbour& operator=(const Neighbour&) = delete;
+  ~Neighbour() {
+    const Activity::Timed timed(first.activity);
+    if (const std::optional<std::string> failure = instance->destroy())
+      note_wrong_alone(first, instance->options(), *failure);
+  }
 };
 
 class Isolation {
@@ -108,7 +123,7 @@ class Isolation {
     Outcome failure = other.judge(launch);
     if (!failure) return failure;
     if (is_the_same_alone(other, launch)) {
-      note_wrong_alone(other.instance.options(), failure->lines.front());
+      note_wrong_alone(trial_, other.instance.options(), failure->lines.front());
       return std::nullopt;
     }
     failure->other_call = other.instance.options();
@@ -129,13 +144,6 @@ class Isolation {
     });
   }
 
-  void note_wrong_alone(const Options& other, const std::string& how) const {
-    const std::string changes = changes_from(trial_.instance.options(), other.all());
-    if (trial_.findings.wrong_beside.empty())
-      trial_.findings.wrong_beside =
-          fmt::format("with {}: {}", changes.empty() ? "other inputs" : changes, how);
-  }
-
   Outcome other_calls() {
     std::vector<std::unique_ptr<Neighbour>> others;
     Indices capacities;
@@ -153,7 +161,7 @@ class Isolation {
       } catch (const KernelUnavailable&) {
         continue;
       } catch (const KernelFailure& refusal) {
-        note_wrong_alone(options, refusal.what());
+        note_wrong_alone(trial_, options, refusal.what());
       } catch (const Error&) {
         continue;  // It has no verdict.
       }
@@ -169,7 +177,7 @@ class Isolation {
         call.load(InputSet::first).kernel.launch();
         if (Outcome failure = judge_apart(other->trial, call.launch.read_from(call.kernel))) return failure;
       } catch (const KernelFailure& refusal) {
-        note_wrong_alone(other->instance->options(), refusal.what());
+        note_wrong_alone(trial_, other->instance->options(), refusal.what());
         other.reset();
         continue;
       }

@@ -12,6 +12,7 @@
 namespace fp4check {
 namespace {
 
+constexpr const char* kExploredFile = "explored.yaml";
 // More than any kernel runs.
 constexpr double kCasesEachSecond = 150;
 constexpr std::size_t kMostDrawn = 100'000;
@@ -90,6 +91,7 @@ Exit explore_command(RunArguments arguments, double seconds) {
   const RunFacts facts(arguments);
   RunPlan& plan = arguments.plan;
   set_report_aside(plan.out);
+  set_aside(plan.out, {kExploredFile});
   plan.deadline =
       std::chrono::steady_clock::now() + std::chrono::milliseconds(static_cast<std::int64_t>(1000 * seconds));
   plan.load_kernels = kernel_loader(arguments);
@@ -101,7 +103,7 @@ Exit explore_command(RunArguments arguments, double seconds) {
   plan.fits_cases = false;
   plan.most_failures = kMostFailuresOfOne;
   plan.most_losses = kMostFailuresOfOne / 4;
-  arguments.selection = {.own_folder = arguments.selection.own_folder, .cases = plan.out / "explored.yaml"};
+  arguments.selection = {.own_folder = arguments.selection.own_folder, .cases = plan.out / kExploredFile};
   return run_and_report(arguments, {.run = {{"explored", fmt::format("{} s", seconds)}}}, facts,
                         [&](Report& report) {
                           report.cases_selected = report.cases.size();

@@ -60,15 +60,18 @@ Identity identity_of_dump(const std::filesystem::path& path) {
   };
   Identity identity{path.string(), op.name()};
   std::exception_ptr first_refusal;
-
   std::vector<Traits> tried;
-  for (const Traits& reading : readings_of(op)) {
+  const std::vector<Traits> readings = readings_of(op);
+  ProgressBar progress(readings.size());
+  std::int64_t ways = 0;
+  for (const Traits& reading : readings) {
     try {
       const SeenCall call = read(reading);
       identity.calls = 1;
       if (std::ranges::count(tried, call.options.all()) > 0) continue;
       tried.push_back(call.options.all());
       identity.matches = identify(op, {&call, 1}, [&](Traits traits) {
+        progress.show(&reading - readings.data(), counted(ways++, "way") + " tried");
         traits.insert(reading.begin(), reading.end());
         try {
           return fit_of(op, read(traits), {}) == Fit::right;
@@ -129,7 +132,7 @@ class KernelIdentifier {
     for (const Traits& start : starts()) {
       // The inputs follow the claims, so the first matches are a guess at those that the second must confirm.
       Recording recording = record(start, Tier::smoke);
-      if (identity.calls == 0)
+      if (identity.calls == 0 && identity.trouble.empty())
         identity = {identity.subject, identity.op, {}, recording.calls.size(), recording.trouble};
       std::vector<Traits> matches = matches_in(recording);
       if (matches.empty()) continue;

@@ -1,5 +1,10 @@
+#include <unistd.h>
+
+#include <cstdlib>
+
 #include "cases/sources/case_file.hpp"
 #include "cli/program.hpp"
+#include "kernels/exit_guard.hpp"
 
 namespace {
 
@@ -15,5 +20,11 @@ std::filesystem::path find_own_cases() {
 }
 
 }  // namespace
+
+// These two run no handlers, so a plugin gets ours in place of the C library's.
+// NOLINTBEGIN(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
+extern "C" void _exit(int status) { fp4check::exit_at_once(status); }
+extern "C" void _Exit(int status) noexcept { fp4check::exit_at_once(status); }
+// NOLINTEND(bugprone-reserved-identifier,readability-inconsistent-declaration-parameter-name)
 
 int main(int argc, char** argv) { return fp4check::run_program({argv, argv + argc}, {find_own_cases()}); }

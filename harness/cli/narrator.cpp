@@ -31,7 +31,9 @@ Narrator::Narrator(const RunArguments& arguments, Report& report)
     : arguments_(arguments),
       report_(report),
       waivers_(waivers_for(arguments)),
-      progress_(arguments.plan.cases.size()) {}
+      progress_(arguments.plan.cases.size()) {
+  progress_.show(0, "opening the backend and loading the kernels");
+}
 
 Narrator::~Narrator() { progress_.clear(); }
 
@@ -47,11 +49,11 @@ void Narrator::finish() {
 }
 
 void Narrator::started(const Setup& setup) {
+  progress_.clear();
   if (setup.facts.contains("fidelity")) {
     const std::string& fidelity = setup.facts.at("fidelity");
     // A new worker may not have loaded all that an earlier one had.
     if (fidelity.size() <= report_.machine["fidelity"].size()) return;
-    progress_.clear();
     return fmt::print("fidelity: {}\n", report_.machine["fidelity"] = fidelity);
   }
   report_.machine.insert(setup.facts.begin(), setup.facts.end());

@@ -5,7 +5,9 @@
 #include <csignal>
 
 #include "build_info.hpp"
+#include "kernels/exit_guard.hpp"
 #include "op/shared_options.hpp"
+#include "reports/formats.hpp"
 #include "reports/merge.hpp"
 
 namespace fp4check {
@@ -302,6 +304,19 @@ Action add_must_pass(CLI::App& command, const CaseSelection& start) {
   return [selection, write] { return must_pass_command(*selection, write->count() > 0); };
 }
 
+// CI would take the last report for that of a run whose flags are wrong.
+void set_aside_for_refused_run(const CLI::App& app) {
+  for (const CLI::App* command : app.get_subcommands()) {
+    const auto given = [&](const char* flag, const std::string& otherwise) {
+      const CLI::Option* option = command->get_option_no_throw(flag);
+      return option != nullptr && !option->results().empty() ? option->results().back() : otherwise;
+    };
+    const std::string out = given("--out", kDefaultFolder);
+    if (contains({"run", "explore"}, command->get_name()) && !out.empty())
+      set_report_aside(out, given("--replay", ""));
+  }
+}
+
 int complain(Exit status, const std::string& message) {
   static_cast<void>(std::fflush(stdout));
   const std::string line = std::string("fp4check: ") +
@@ -355,15 +370,17 @@ Exit dispatch(const Strings& words, const Installation& installation) {
 
   try {
     app.parse(Strings(words.rbegin(), words.rend() - 1));
+    for (const std::string& file : *producers) {
+      if (!installation.load_producers) reject("--producer needs the fp4check command of the Python package");
+      installation.load_producers(file);
+    }
   } catch (const CLI::Success& request) {
     app.exit(request);
     return Exit::conforming;
-  } catch (const CLI::ParseError& error) {
+  } catch (const std::runtime_error& error) {
+    set_aside_for_refused_run(app);
+    if (dynamic_cast<const CLI::ParseError*>(&error) == nullptr) throw;
     reject("{}; see --help", error.what());
-  }
-  for (const std::string& file : *producers) {
-    if (!installation.load_producers) reject("--producer needs the fp4check command of the Python package");
-    installation.load_producers(file);
   }
   if (!app.get_subcommands().empty()) return actions.at(app.get_subcommands().front())();
   fmt::print(stderr, "{}", app.help());
@@ -373,15 +390,20 @@ Exit dispatch(const Strings& words, const Installation& installation) {
 int run_program(const Strings& words, const Installation& installation) {
   // A limit on file sizes must give an error, as a full disk does.
   static_cast<void>(std::signal(SIGXFSZ, SIG_IGN));
-  try {
-    return static_cast<int>(dispatch(words, installation));
-  } catch (const Error& error) {
-    return complain(error.status(), error.what());
-  } catch (const std::bad_alloc&) {
-    return complain(Exit::bad_input, "the input does not fit in memory");
-  } catch (const std::exception& error) {
-    return complain(Exit::internal_error, error.what());
-  }
+  const int status = [&] {
+    const ExitGuard guard;
+    try {
+      return static_cast<int>(dispatch(words, installation));
+    } catch (const Error& error) {
+      return complain(error.status(), error.what());
+    } catch (const std::bad_alloc&) {
+      return complain(Exit::bad_input, "the input does not fit in memory");
+    } catch (const std::exception& error) {
+      return complain(Exit::internal_error, error.what());
+    }
+  }();
+  hold_exit_status(status);
+  return status;
 }
 
 }  // namespace fp4check

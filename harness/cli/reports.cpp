@@ -64,12 +64,21 @@ Exit diff_command(const std::filesystem::path& before, const std::filesystem::pa
 }
 
 Exit merge_command(const Strings& files, const std::filesystem::path& out) {
-  const auto is_output = [&](const std::filesystem::path& file) {
-    std::error_code ignored;
-    return std::filesystem::equivalent(file, out, ignored) ||
-           std::filesystem::equivalent(file, out / "report.json", ignored);
+  const auto reads = [&](const std::filesystem::path& folder) {
+    return std::ranges::any_of(files, [&](const std::filesystem::path& file) {
+      std::error_code ignored;
+      return std::filesystem::equivalent(file, folder, ignored) ||
+             std::filesystem::equivalent(file, folder / "report.json", ignored);
+    });
   };
-  if (std::ranges::none_of(files, is_output)) set_report_aside(out);
+  if (!reads(out)) {
+    for (const char* inner : {"previous", "again"}) {
+      if (reads(out / inner))
+        reject("writing to {} would move or replace the report in {}; give another --out", out.string(),
+               (out / inner).string());
+    }
+    set_report_aside(out);
+  }
   std::vector<NamedReport> parts;
   for (const std::string& file : files) parts.push_back({file, read_report(file)});
   merged(parts);  // Nothing is copied for reports that do not belong together.

@@ -154,15 +154,15 @@ void Instance::create() {
   state_ = {call_.state, [this](void* state) {
               try {
                 calls_.make("destroy", [&] { entry_.destroy(state); });
-              } catch (const std::exception&) {
-                destroy_failure_ = std::current_exception();
+              } catch (const std::exception& error) {
+                destroy_failure_ = error.what();
               }
             }};
 }
 
-void Instance::destroy() {
+std::optional<std::string> Instance::destroy() {
   state_.reset();
-  if (destroy_failure_) std::rethrow_exception(std::exchange(destroy_failure_, {}));
+  return std::exchange(destroy_failure_, {});
 }
 
 void Instance::add_scratch(const std::string& name, std::size_t (*size)(const fp4check_call*),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <optional>
 #include <stdexcept>
 
 #include "kernels/kernel.hpp"
@@ -56,8 +57,8 @@ class Instance {
   // These take an address for each slot.
   void prepare(std::span<void* const> addresses);
   void launch(std::span<void* const> addresses);
-  // Nothing may follow. The destructor does it too, but cannot report a failure.
-  void destroy();
+  // Nothing may follow. The destructor does it too, but cannot return what went wrong.
+  [[nodiscard]] std::optional<std::string> destroy();
   Strings take_changes() { return calls_.take_changes(); }
 
  private:
@@ -75,7 +76,7 @@ class Instance {
   fp4check_kernel entry_;
   const Link* link_;
   std::exception_ptr share_failure_;  // It cannot be thrown through a plugin's C.
-  std::exception_ptr destroy_failure_;
+  std::optional<std::string> destroy_failure_;
   PluginCalls calls_;
   Claims claims_;
   Options options_;

@@ -68,24 +68,16 @@ std::vector<Kernel> kernels_of(const fp4check_plugin& plugin, const std::filesys
 std::vector<Kernel> load_plugin(const std::filesystem::path& library) {
   return in_context(library.string(), [&] {
     if (library.extension() == ".py") reject("a Python plugin needs the fp4check command that pip installs");
-    // Without a slash, dlopen would search the system's folders.
-    PluginCalls calls;
     void* handle = nullptr;
-    calls.make("loading it",
-               [&] { handle = dlopen(std::filesystem::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL); });
+    // Without a slash, dlopen would search the system's folders.
+    load_guarded(library, "loading it",
+                 [&] { handle = dlopen(std::filesystem::absolute(library).c_str(), RTLD_NOW | RTLD_LOCAL); });
     if (handle == nullptr) reject("cannot load the plugin: {}", dlerror());
     const auto get_plugin =
         reinterpret_cast<decltype(&fp4check_get_plugin)>(dlsym(handle, "fp4check_get_plugin"));
     if (get_plugin == nullptr) reject("it does not export fp4check_get_plugin");
     const fp4check_plugin* plugin = nullptr;
-    try {
-      calls.make("fp4check_get_plugin", [&] { plugin = get_plugin(); });
-    } catch (const KernelFailure& failure) {
-      reject("{}", failure.what());
-    }
-    for (const std::string& change : calls.take_changes())
-      fmt::print(stderr, "note: loading {} changed {}, which was put back\n", printable(library.string()),
-                 change);
+    load_guarded(library, "fp4check_get_plugin", [&] { plugin = get_plugin(); });
     if (plugin == nullptr) reject("its fp4check_get_plugin returned null");
     return kernels_of(*plugin, library.parent_path());
   });

@@ -1,29 +1,13 @@
 #include "kernels/plugin_calls.hpp"
 
-#include <unistd.h>
-
-#include <atomic>
 #include <cfenv>
 #include <cfloat>
-#include <cstdlib>
 #include <optional>
 
 #include "util/errors.hpp"
-#include "util/files.hpp"
 
 namespace fp4check {
 namespace {
-
-std::atomic<pid_t> guarded_process = 0;
-
-void fail_on_exit() {
-  if (guarded_process != getpid()) return;
-  static_cast<void>(std::fflush(nullptr));
-  write_all(STDERR_FILENO,
-            "fp4check: a kernel called exit(), so there is no report; without --in-process, that is a "
-            "failure of its case\n");
-  _exit(static_cast<int>(Exit::nonconforming));
-}
 
 bool flushes_subnormals() {
   std::fenv_t untrapped;
@@ -76,19 +60,23 @@ void PluginCalls::make(const char* name, const std::function<void()>& callback) 
   if (thrown) throw KernelFailure(fmt::format("{} threw an exception: {}", name, printable(*thrown)));
 }
 
+void load_guarded(const std::filesystem::path& plugin, const char* name, const std::function<void()>& load) {
+  PluginCalls calls;
+  try {
+    calls.make(name, load);
+  } catch (const KernelFailure& failure) {
+    reject("{}", failure.what());
+  }
+  for (const std::string& change : calls.take_changes())
+    fmt::print(stderr, "note: loading {} changed {}, which was put back\n", printable(plugin.string()),
+               change);
+}
+
 void restore_float_environment_of_threads() {
   std::fenv_t environment;
   std::fegetenv(&environment);
 #pragma omp parallel
   std::fesetenv(&environment);
 }
-
-ExitGuard::ExitGuard() {
-  [[maybe_unused]] static const bool is_registered =
-      std::atexit(fail_on_exit) == 0 && std::at_quick_exit(fail_on_exit) == 0;
-  guarded_process = getpid();
-}
-
-ExitGuard::~ExitGuard() { guarded_process = 0; }
 
 }  // namespace fp4check

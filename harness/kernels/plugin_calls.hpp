@@ -30,17 +30,10 @@ class PluginCalls {
   Strings changes_;
 };
 
+// For a plugin's code that belongs to no kernel. What it throws is bad input, and what it changes is a note.
+void load_guarded(const std::filesystem::path& plugin, const char* name, const std::function<void()>& load);
+
 // A host kernel shares OpenMP's threads, and may have changed their environment alone.
 void restore_float_environment_of_threads();
-
-// While this exists, a call of exit() ends the process as a failure, and not with the status that it was
-// given.
-class ExitGuard {
- public:
-  ExitGuard();
-  ExitGuard(const ExitGuard&) = delete;
-  ExitGuard& operator=(const ExitGuard&) = delete;
-  ~ExitGuard();
-};
 
 }  // namespace fp4check

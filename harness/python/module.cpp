@@ -13,6 +13,7 @@
 #include "cli/program.hpp"
 #include "cli/single_cases.hpp"
 #include "dumps/verification.hpp"
+#include "kernels/exit_guard.hpp"
 #include "kernels/plugin_calls.hpp"
 #include "op/shared_options.hpp"
 #include "python/callables.hpp"
@@ -107,7 +108,7 @@ int with_callables(const std::vector<std::filesystem::path>& arguments, const st
       // Importing a file runs it.
       nb::object entries;
       std::exception_ptr error;
-      PluginCalls().make("loading it", [&] {
+      load_guarded(path, "loading it", [&] {
         try {
           entries = load(path);
         } catch (const nb::python_error&) {
@@ -195,6 +196,7 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param,readab
            arg(), arg(), arg().none(), arg().none(), arg(), arg(), arg(), arg(), arg(), arg())
       .def("ids", &python::Suite::ids)
       .def("run", &python::Suite::run);
+  module.def("exit_at_once", exit_at_once);
   module.def("dispatch", python::with_callables<dispatch>);
   module.def("run_program", python::with_callables<run_program>);
 }

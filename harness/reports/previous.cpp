@@ -59,6 +59,8 @@ void set_report_aside(const Path& folder, const Path& in_use) {
     if (is_in_use) std::filesystem::copy_file(previous / "failures" / dump.filename(), dump, ignored);
   }
   rmdir((folder / "failures").c_str());
+  if (std::filesystem::is_directory(std::filesystem::symlink_status(folder / "again", ignored)))
+    set_report_aside(folder / "again", in_use);
 }
 
 }  // namespace fp4check

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "kernels/plugin_calls.hpp"
+#include "kernels/exit_guard.hpp"
 #include "runner/rank_team.hpp"
 #include "util/errors.hpp"
 

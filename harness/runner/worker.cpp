@@ -223,30 +223,32 @@ class Worker {
 
   void run_checks(const Trial& trial) {
     Strings failed;
+    const auto check_for = [&](const std::string& name) -> const Check& {
+      return check_named(plan_.sanitizer_log.empty() ? name : "sanitized");
+    };
+    const auto applies = [&](const std::string& name) { return !why_not_applied(check_for(name), failed); };
     while (!finished_) {
       const std::string& name = checks_[activity_.position.check];
-      const Check& check = check_named(plan_.sanitizer_log.empty() ? name : "sanitized");
+      const Check& check = check_for(name);
       const std::optional<std::string> reason = why_not_applied(check, failed);
       trial.findings = {};
       Result outcome = reason ? result(Status::not_applied, {*reason}) : run_check(check, trial);
       outcome.observations = trial.findings.observations;
       outcome.figures = trial.findings.figures;
       if (outcome.status == Status::fail) failed.push_back(name);
-      if (activity_.position.check + 1 == checks_.size()) destroy(trial.instance, outcome);
+      if (std::ranges::none_of(std::span(checks_).subspan(activity_.position.check + 1), applies))
+        destroy(trial.instance, outcome);
       outcome.left_changed = trial.instance.take_changes();
       finish_check(outcome);
     }
   }
 
-  // A failure in the kernel's clean-up belongs to its last check.
+  // A failure in the kernel's clean-up belongs to the last check that is applied.
   void destroy(Instance& instance, Result& last) {
     activity_.set_conditions("while it was destroyed");
     const Activity::Timed timed(activity_);
-    try {
-      instance.destroy();
-    } catch (const KernelFailure& failure) {
-      if (last.status != Status::fail) last = refusal(failure);
-    }
+    const std::optional<std::string> failure = instance.destroy();
+    if (failure && last.status != Status::fail) last = refusal(KernelFailure(*failure));
     backend_->settle();
   }
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import pytest
-from conftest import COMMAND, PLUGINS
+from conftest import COMMAND, NATIVE, PLUGINS
 
 UNRULY = ("--plugin", PLUGINS / "libunruly_kernels.so")
 FEW = ("--filter", "amax.only_nan.*")
@@ -53,15 +53,86 @@ def test_a_python_plugin_that_moves_while_it_is_loaded_does_not_move_the_report(
     plugin = shell.plugin()
     Path("elsewhere").mkdir()
     Path("mine.py").write_text(Path("mine.py").read_text() + '\nos.chdir("elsewhere")\n')
-    shell.run(plugin, *FEW, "--in-process")
+    assert "changed the working folder, which was put back" in shell.run(plugin, *FEW, "--in-process")
     assert shell.report()["verdict"] == "passed"
 
 
 @needs_the_plugin
-def test_exit_in_process_is_no_pass(shell):
+@pytest.mark.parametrize("kernel", ["exits", "exits_at_once"])
+def test_exit_in_process_is_no_pass(shell, kernel):
     shell.run(*FEW)
-    assert "a kernel called exit()" in shell.run(*UNRULY, *FEW, "--kernel", "exits", "--in-process", status=1)
+    run = subprocess.run(
+        [*NATIVE, "run", "--backend=host", *UNRULY, *FEW, "--kernel", kernel, "--in-process"],
+        capture_output=True,
+        text=True,
+    )
+    assert (run.returncode, "a kernel called exit()" in run.stderr) == (1, True)
     assert not Path("fp4check-report/report.json").exists()
+
+
+def test_nor_is_pythons_way_to_exit_at_once(shell):
+    assert "a kernel called exit()" in shell.run(shell.plugin("os._exit(0)"), *FEW, "--in-process", status=1)
+
+
+@needs_the_plugin
+def test_a_plugins_destructor_cannot_change_a_failure_to_a_pass(shell, monkeypatch):
+    monkeypatch.setenv("EXIT_ON_UNLOADING", "1")
+    assert "nonconforming" in shell.run(*UNRULY, *FEW, "--kernel", "launch", "--in-process", status=1)
+
+
+@needs_the_plugin
+def test_an_exception_while_loading_is_the_plugins(shell, monkeypatch):
+    monkeypatch.setenv("THROW_ON_LOADING", "1")
+    assert "libunruly_kernels.so: loading it threw an exception" in shell.run(*UNRULY, *FEW, status=2)
+
+
+@needs_the_plugin
+def test_an_exception_at_the_end_of_a_call_beside_the_case_is_reported(shell):
+    assert "destroy threw an exception" in shell.run(*UNRULY, *FEW, "--kernel", "destroy_beside")
+
+
+@needs_the_plugin
+def test_an_exception_at_the_end_belongs_to_a_check_that_ran(shell):
+    output = shell.run(*UNRULY, *FEW, "--kernel", "destroy", "--check", "exact,graph", status=1)
+    assert "check exact" in output
+
+
+def test_identify_says_what_a_kernel_threw(shell):
+    plugin = shell.plugin("raise SystemExit(5)", op="quantize", claims="dtype=f32")
+    output = shell("identify", "--backend=host", plugin, status=1)
+    assert "SystemExit: 5 (mine.py" in output
+
+
+def test_numpys_error_state_is_put_back(shell):
+    shell.run(
+        shell.plugin('import numpy as np; assert np.geterr()["under"] != "raise"; np.seterr(under="raise")'),
+        *FEW,
+    )
+
+
+@pytest.mark.parametrize("flags", [("--shard", "0/2"), ("--tier", "smok"), ("--no-such-flag",)])
+def test_a_run_with_wrong_flags_leaves_no_pass(shell, flags):
+    for out in ("out", "out/again"):
+        shell.run(*FEW, "--out", out)
+    shell.run(*flags, "--out", "out", status=2)
+    assert not list(Path().rglob("*.xml"))
+    assert (
+        shell.report("out/previous")["verdict"] == shell.report("out/again/previous")["verdict"] == "passed"
+    )
+
+
+def test_merge_does_not_replace_the_report_that_it_is_to_read(shell):
+    shell.run(shell.plugin(WRONG), *FEW, status=1)
+    shell.run(*FEW)
+    assert "give another --out" in shell("merge", "fp4check-report/previous", status=2)
+    assert shell.report("fp4check-report/previous")["verdict"] == "nonconforming"
+
+
+def test_explore_sets_its_last_failing_cases_aside(shell):
+    Path("fp4check-report").mkdir()
+    Path("fp4check-report/explored.yaml").write_text("old")
+    shell("explore", "--backend=host", "--seconds=0.01", "--plugin=nothing.so", status=2)
+    assert [str(file) for file in Path().rglob("explored.yaml")] == ["fp4check-report/previous/explored.yaml"]
 
 
 def test_an_unfinished_run_leaves_no_pass_and_loses_no_report(shell):

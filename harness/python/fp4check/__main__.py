@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import os
 import signal
 import sys
 from importlib import machinery
@@ -69,6 +70,7 @@ def main() -> int:
     # Python's own handler would run only when the command is over.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # As in the native program, so that `| head` is no error.
+    os._exit = _core.exit_at_once  # So that a kernel cannot end a run in this process with the status 0.
     return _core.run_program(["fp4check", *sys.argv[1:]], CASES, _load, _load_producers)
 
 

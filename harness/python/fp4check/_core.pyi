@@ -1,6 +1,7 @@
 import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NoReturn
 
 from fp4check._arrays import Stored
 from fp4check._entries import Entry
@@ -43,6 +44,7 @@ def run_program(
     load_producers: Callable[[Path], None],
     /,
 ) -> int: ...
+def exit_at_once(status: int) -> NoReturn: ...
 
 class Suite:
     def __init__(

@@ -8,6 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from fp4check._arrays import Array
 from fp4check._frameworks import as_framework, copy_outputs, on_stream
 from fp4check._kernels import Call, Kernel, Unsupported
@@ -63,12 +65,12 @@ class _Instance:
     ) -> tuple[int, str]:
         arrays = self._kernel.arrays
         try:
-            with on_stream(arrays, stream, device):
+            with np.errstate(**np.geterr()), on_stream(arrays, stream, device):
                 step(as_framework(arrays, inputs), as_framework(arrays, outputs), stream)
             return _OK, ""
         except Unsupported as reason:
             return _UNSUPPORTED, str(reason)
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             return _ERROR, describe(error)
         finally:
             sys.stdout.flush()  # A worker process ends without it.
@@ -78,10 +80,11 @@ def _create(
     kernel: Kernel, options: dict[str, str], rank: int, ranks: int
 ) -> tuple[int, str, _Instance | None]:
     try:
-        return _OK, "", _Instance(kernel, Call(options=options, rank=rank, ranks=ranks))
+        with np.errstate(**np.geterr()):
+            return _OK, "", _Instance(kernel, Call(options=options, rank=rank, ranks=ranks))
     except Unsupported as reason:
         return _UNSUPPORTED, str(reason), None
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         return _ERROR, describe(error), None
 
 

@@ -30,8 +30,15 @@ void act(const void* context, std::string_view callback) {
   if (name == "traps") feenableexcept(FE_INEXACT);
   if (name == "moves" && chdir("/") != 0) std::abort();
   if (name == "exits") std::exit(0);
+  if (name == "exits_at_once") _exit(0);
   if (name == "needs_nearest" && std::fegetround() != FE_TONEAREST) std::abort();
 }
+
+__attribute__((constructor)) void on_loading() {
+  if (std::getenv("THROW_ON_LOADING") != nullptr) act("loading", "loading");
+}
+
+void on_unloading() { std::exit(0); }
 
 fp4check_kernel unruly(const char* name) {
   return {.size = sizeof(fp4check_kernel),
@@ -55,9 +62,9 @@ fp4check_kernel unruly(const char* name) {
 
 const fp4check_plugin* fp4check_get_plugin() {
   static std::vector<fp4check_kernel> kernels;
-  for (const char* name :
-       {"create", "supports", "claims_for", "workspace_bytes", "prepare", "launch", "destroy",
-        "throws_a_number", "throws_in_a_thread", "rounds_up", "traps", "moves", "exits", "needs_nearest"}) {
+  for (const char* name : {"create", "supports", "claims_for", "workspace_bytes", "prepare", "launch",
+                           "destroy", "throws_a_number", "throws_in_a_thread", "rounds_up", "traps", "moves",
+                           "exits", "exits_at_once", "needs_nearest"}) {
     fp4check_kernel& kernel = kernels.emplace_back(unruly(name));
     kernel.create = [](const fp4check_call* call, void** state) {
       act(call->context, "create");
@@ -73,6 +80,15 @@ const fp4check_plugin* fp4check_get_plugin() {
       return std::size_t{4096};
     };
   }
+  if (std::getenv("EXIT_ON_UNLOADING") != nullptr && std::atexit(on_unloading) != 0) std::abort();
+  // Only a call that begins while another is set up, as `isolation` makes them, fails to end.
+  static int live_calls = 0;
+  fp4check_kernel& beside = kernels.emplace_back(unruly("destroy_beside"));
+  beside.create = [](const fp4check_call* /*call*/, void** state) {
+    *state = &++live_calls;
+    return FP4CHECK_OK;
+  };
+  beside.destroy = [](void* /*state*/) { act("beside", --live_calls > 0 ? "beside" : ""); };
   static const fp4check_plugin plugin{sizeof plugin, FP4CHECK_ABI_VERSION, kernels.data(), kernels.size()};
   return &plugin;
 }
