@@ -94,10 +94,10 @@ __global__ void __launch_bounds__(Body::kThreads, Body::kTilesPerMultiprocessor)
     received.arrive_expecting(Body::kReceivedBytes);
     sm90::publish_barriers();
   }
-  sm90::arrive_in_cluster();
   begin_kernel<Steps>();
   body(blockIdx.x, shared, CudaTeam{});
-  sm90::await_cluster();
+  __syncthreads();
+  sm90::meet_cluster();  // What is sent may land on what the body has used.
   body.send(blockIdx.x, shared, threadIdx.x, [&](unsigned member, void* at, const Words<16>& words) {
     sm90::send_to_block(member, at, words, received);
   });

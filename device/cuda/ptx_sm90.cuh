@@ -91,17 +91,12 @@ __device__ __forceinline__ unsigned rank_in_cluster() {
   return rank;
 }
 
-// Of memory, these two order only what a fence before them names.
-__device__ __forceinline__ void arrive_in_cluster() {
-  asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
-}
-__device__ __forceinline__ void await_cluster() { asm volatile("barrier.cluster.wait;" ::: "memory"); }
-
 // It orders only accesses to the block's own shared memory. A full fence would take a trip to L2.
 __device__ __forceinline__ void meet_cluster() {
-  asm volatile("fence.release.sync_restrict::shared::cta.cluster;" ::: "memory");
-  arrive_in_cluster();
-  await_cluster();
+  asm volatile(
+      "fence.release.sync_restrict::shared::cta.cluster;\n"
+      "barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::
+          : "memory");
 }
 
 // To the twin of `shared` in a block of the cluster. The twin of `arrived` counts the bytes. That block must

@@ -60,21 +60,19 @@ struct HostLauncher {
 
   template <class Body>
   Status for_each_squad(std::int64_t tiles, const Body& body) const {
-    using Shared = typename Body::Shared;
-    std::vector<Shared> squad(Body::kTeams);
-    for (std::uint32_t tile = 0; tile < tiles; ++tile) {
-      Shared& own = squad[tile % Body::kTeams];
-      const auto send_to = [&](unsigned member, void* at, const Words<16>& words) {
-        const auto offset = static_cast<std::uint8_t*>(at) - reinterpret_cast<std::uint8_t*>(&own);
-        store<16>(reinterpret_cast<std::uint8_t*>(&squad[member]) + offset, words);
-      };
-      const HostTeam team{Body::kThreads};
-      body(tile, own, team);
-      team.each([&](int thread) { body.send(tile, own, thread, send_to); });
-      if ((tile + 1) % Body::kTeams != 0) continue;
-      for (std::uint32_t member = 0; member < Body::kTeams; ++member)
-        HostTeam{kFinishingThreads}.each(
-            [&](int thread) { body.finish(tile + 1 - Body::kTeams + member, squad[member], thread); });
+    std::vector<typename Body::Shared> squad(Body::kTeams);
+    const auto bytes_of = [&](unsigned member) { return reinterpret_cast<std::uint8_t*>(&squad[member]); };
+    const HostTeam team{Body::kThreads};
+    for (std::uint32_t first = 0; first < tiles; first += Body::kTeams) {
+      for (unsigned own = 0; own < Body::kTeams; ++own) body(first + own, squad[own], team);
+      for (unsigned own = 0; own < Body::kTeams; ++own) {
+        const auto send_to = [&](unsigned member, void* at, const Words<16>& words) {
+          store<16>(bytes_of(member) + (static_cast<std::uint8_t*>(at) - bytes_of(own)), words);
+        };
+        team.each([&](int thread) { body.send(first + own, squad[own], thread, send_to); });
+      }
+      for (unsigned own = 0; own < Body::kTeams; ++own)
+        HostTeam{kFinishingThreads}.each([&](int thread) { body.finish(first + own, squad[own], thread); });
     }
     return {};
   }

@@ -68,4 +68,8 @@ Exit verify_command(const Strings& files, bool as_json, const std::string& backe
 Exit golden_command(const std::filesystem::path& in, const std::filesystem::path& out,
                     const Metadata& overrides, const std::string& backend);
 
+// What those commands do first, so that an earlier report cannot pass for theirs.
+void set_aside_for_merge(const Strings& files, const std::filesystem::path& out);
+void set_aside_for_mutants(const std::filesystem::path& out);
+
 }  // namespace fp4check

@@ -36,7 +36,13 @@ void print_findings(const MutationReport& report, const std::filesystem::path& f
 
 }  // namespace
 
+void set_aside_for_mutants(const std::filesystem::path& out) {
+  set_aside(out, {"mutants.json", "mutants.md"});
+  refresh_page(out);
+}
+
 Exit mutants_command(const RunArguments& arguments, const Strings& bug_globs) {
+  set_aside_for_mutants(arguments.plan.out);
   if (device::mutants::catalogue().empty())
     reject(
         "this build leaves out the planted bugs; build them with ./build.sh build, or with "
@@ -56,8 +62,6 @@ Exit mutants_command(const RunArguments& arguments, const Strings& bug_globs) {
     }
   }
   create_folder(plan.run.out);
-  set_aside(plan.run.out, {"mutants.json", "mutants.md"});
-  refresh_page(plan.run.out);
   constexpr std::size_t kPercent = 100;
   ProgressBar bar(kPercent);
   MutationReport report = run_mutants(plan, [&](double done, const std::string& stage) {

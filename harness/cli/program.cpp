@@ -312,8 +312,11 @@ void set_aside_for_refused_run(const CLI::App& app) {
       return option != nullptr && !option->results().empty() ? option->results().back() : otherwise;
     };
     const std::string out = given("--out", kDefaultFolder);
-    if (contains({"run", "explore"}, command->get_name()) && !out.empty())
-      set_report_aside(out, given("--replay", ""));
+    const std::string& name = command->get_name();
+    if (out.empty()) return;
+    if (name == "run" || name == "explore") set_report_aside(out, given("--replay", ""));
+    if (name == "merge") set_aside_for_merge(command->get_option("REPORT")->results(), out);
+    if (name == "mutants") set_aside_for_mutants(out);
   }
 }
 

@@ -63,22 +63,21 @@ Exit diff_command(const std::filesystem::path& before, const std::filesystem::pa
   return changes.regressions.empty() && !(is_strict && checks_less) ? Exit::conforming : Exit::nonconforming;
 }
 
-Exit merge_command(const Strings& files, const std::filesystem::path& out) {
-  const auto reads = [&](const std::filesystem::path& folder) {
-    return std::ranges::any_of(files, [&](const std::filesystem::path& file) {
-      std::error_code ignored;
-      return std::filesystem::equivalent(file, folder, ignored) ||
-             std::filesystem::equivalent(file, folder / "report.json", ignored);
-    });
-  };
-  if (!reads(out)) {
-    for (const char* inner : {"previous", "again"}) {
-      if (reads(out / inner))
-        reject("writing to {} would move or replace the report in {}; give another --out", out.string(),
-               (out / inner).string());
-    }
-    set_report_aside(out);
+void set_aside_for_merge(const Strings& files, const std::filesystem::path& out) {
+  std::error_code ignored;
+  std::string in_the_way;
+  for (const std::string& file : files) {
+    const std::filesystem::path inner = std::filesystem::relative(file, out, ignored);
+    if (inner == "." || inner == "report.json") return;
+    if (!inner.empty() && contains({"previous", "again"}, inner.begin()->string())) in_the_way = file;
   }
+  if (!in_the_way.empty())
+    reject("writing to {} would move or replace {}; give another --out", out.string(), in_the_way);
+  set_report_aside(out);
+}
+
+Exit merge_command(const Strings& files, const std::filesystem::path& out) {
+  set_aside_for_merge(files, out);
   std::vector<NamedReport> parts;
   for (const std::string& file : files) parts.push_back({file, read_report(file)});
   merged(parts);  // Nothing is copied for reports that do not belong together.

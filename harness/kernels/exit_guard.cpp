@@ -24,7 +24,7 @@ std::atomic<int> held_status = 0;
 
 void fail_if_guarded() {
   if (guarded_process != getpid()) return;
-  static_cast<void>(std::fflush(nullptr));
+  fcloseall();  // As exit() would.
   if (held_status != 0) end_process(held_status);
   write_all(STDERR_FILENO,
             "fp4check: a kernel called exit(), so there is no report; without --in-process, that is a "
@@ -43,7 +43,7 @@ ExitGuard::~ExitGuard() { guarded_process = guarded_before_; }
 
 void hold_exit_status(int status) {
   held_status = status;
-  if (status != 0) guarded_process = getpid();
+  guarded_process = status != 0 ? getpid() : 0;
 }
 
 void exit_at_once(int status) {

@@ -248,7 +248,12 @@ class Worker {
     activity_.set_conditions("while it was destroyed");
     const Activity::Timed timed(activity_);
     const std::optional<std::string> failure = instance.destroy();
-    if (failure && last.status != Status::fail) last = refusal(KernelFailure(*failure));
+    if (failure && last.status != Status::fail) {
+      last = refusal(KernelFailure(*failure));
+    } else if (failure) {
+      last.lines.push_back(*failure);
+      last.causes.clear();  // A waiver of the cause must not cover this too.
+    }
     backend_->settle();
   }
 

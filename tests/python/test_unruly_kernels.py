@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -72,6 +73,9 @@ def test_exit_in_process_is_no_pass(shell, kernel):
 
 def test_nor_is_pythons_way_to_exit_at_once(shell):
     assert "a kernel called exit()" in shell.run(shell.plugin("os._exit(0)"), *FEW, "--in-process", status=1)
+    script = "import fp4check, mine; fp4check.run(mine.mine, tier='smoke')"
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (run.returncode, "a kernel called exit()" in run.stderr) == (1, True)
 
 
 @needs_the_plugin
@@ -121,11 +125,20 @@ def test_a_run_with_wrong_flags_leaves_no_pass(shell, flags):
     )
 
 
-def test_merge_does_not_replace_the_report_that_it_is_to_read(shell):
-    shell.run(shell.plugin(WRONG), *FEW, status=1)
+@pytest.mark.parametrize("folder", ["fp4check-report", "fp4check-report/again"])
+def test_merge_does_not_replace_the_report_that_it_is_to_read(shell, folder):
+    shell.run(shell.plugin(WRONG), *FEW, "--out", folder, status=1)
+    shell.run(*FEW, "--out", folder)
+    assert "give another --out" in shell("merge", f"{folder}/previous", status=2)
+    assert shell.report(f"{folder}/previous")["verdict"] == "nonconforming"
+
+
+def test_merge_and_mutants_with_wrong_flags_leave_no_pass(shell):
     shell.run(*FEW)
-    assert "give another --out" in shell("merge", "fp4check-report/previous", status=2)
-    assert shell.report("fp4check-report/previous")["verdict"] == "nonconforming"
+    Path("fp4check-report/mutants.md").write_text("old")
+    shell("mutants", "--no-such-flag", status=2)
+    shell("merge", status=2)
+    assert [file.name for file in Path("fp4check-report").iterdir()] == ["previous"]
 
 
 def test_explore_sets_its_last_failing_cases_aside(shell):

@@ -5,10 +5,10 @@
 //   for_each_team(tiles, body)    calls body(tile, shared, team) for each tile. A team has Body::kThreads
 //                                 threads, or as few as a third argument says.
 //   for_each_squad(tiles, body)   likewise, if has_squads(). Each Body::kTeams tiles in a row are a squad.
-//                                 Then all threads call body.send(tile, shared, thread, send_to), and once
-//                                 Body::kReceivedBytes have come, kFinishingThreads call body.finish(tile,
-//                                 shared, thread). send_to(member, at, words) copies 16 bytes to the twin
-//                                 of `at` in that member's `shared`.
+//                                 When all of those are done, each thread calls body.send(tile, shared,
+//                                 thread, send_to). Once Body::kReceivedBytes have come, kFinishingThreads
+//                                 call body.finish(tile, shared, thread). send_to(member, at, words) copies
+//                                 16 bytes to the twin of `at` in that member's `shared`.
 // A team ends each of these by waiting for all its threads:
 //   team.each(f)                  calls f(thread);
 //   team.scan(count, body)        calls body.write(i, before, own, total) with the sums of body.read(i).

@@ -91,15 +91,11 @@ inline bool has_aligned_data(const RecipeOutputs& out) {
          (!out.columnwise || has_aligned_blocks(*out.columnwise));
 }
 
-inline bool has_both_with_linear_scales(const RecipeOutputs& out) {
-  return out.rowwise && out.columnwise && out.rowwise->scales.layout == ScaleLayout::linear;
-}
-
 inline bool runs_in_squads(const ConstMatrix& x, const Recipe& recipe, const RecipeOutputs& out) {
-  return has_both_with_linear_scales(out) && x.type != FloatType::f32 && has_aligned_rows(x) &&
-         recipe.four_over_six == FourOverSix::off && !recipe.fast_math &&
-         recipe.stochastic == Stochastic::off && suits_squads(*out.rowwise, kSquadCols) &&
-         suits_squads(*out.columnwise, kSquadRows);
+  if (!out.rowwise || !out.columnwise) return false;
+  return x.type != FloatType::f32 && has_aligned_rows(x) && recipe.four_over_six == FourOverSix::off &&
+         !recipe.fast_math && recipe.stochastic == Stochastic::off &&
+         suits_squads(*out.rowwise, kSquadCols) && suits_squads(*out.columnwise, kSquadRows);
 }
 
 template <RecipePath kPath>
@@ -126,7 +122,7 @@ Status choose_path(const ConstMatrix& x, const Recipe& recipe, const RecipeOutpu
       return tuned(kPathTag<RecipePath::stochastic>);
     if (is_plain(recipe) && recipe.hadamard)
       return run_variant<Steps, FloatType::bf16, true>(run_on(kPathTag<RecipePath::hadamard>));
-    if (is_plain(recipe) && has_both_with_linear_scales(out))
+    if (is_plain(recipe) && out.rowwise && out.columnwise && either.scales.layout == ScaleLayout::linear)
       return tuned(kPathTag<RecipePath::plain_linear>);
     if (is_plain(recipe)) return tuned(kPathTag<RecipePath::plain>);
   }

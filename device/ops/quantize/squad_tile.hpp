@@ -13,8 +13,9 @@ inline constexpr int kSquadCols = 2 * kStagedRows;
 
 // Whether one output can take a squad's lines, which have `length` elements.
 inline bool suits_squads(const Nvfp4Matrix& out, int length) {
-  return out.cols % length == 0 && record_of(out.format).has_global_scale && !out.amax_per_row &&
-         has_aligned_blocks(out) && is_aligned(out.scales.data, out.scales.row_stride, kStagedSlabs);
+  return out.scales.layout == ScaleLayout::linear && out.cols % length == 0 &&
+         record_of(out.format).has_global_scale && !out.amax_per_row && has_aligned_blocks(out) &&
+         is_aligned(out.scales.data, out.scales.row_stride, kStagedSlabs);
 }
 
 enum class SquadRecipe { plain, hadamard, square };
@@ -38,14 +39,16 @@ struct SquadTile {
   static constexpr int kTeams = kTilesDown * kSquadCols / kSide;
   static constexpr bool kSquare = kRecipe == SquadRecipe::square;
   static constexpr int kThreads = kRecipe == SquadRecipe::plain ? 256 : 128;
-  static constexpr int kTilesPerMultiprocessor = kSquare ? 6 : kRecipe == SquadRecipe::plain ? 4 : 5;
+  static constexpr int kTilesPerMultiprocessor = kThreads == 256 ? 4 : 6;
   static constexpr unsigned kLinesAtOnce = kThreads / kBlocks;
   static constexpr unsigned kLinesToAScale = kSquare ? kBlockSize : 1;
 
   // All but the stage are by orientation.
   struct Shared {
-    Staged stage;
-    alignas(16) Words<kBlocks> received[2][kSide];  // By sender, then line.
+    union {
+      Staged stage;
+      Words<kBlocks> received[2][kSide];  // By sender, then line.
+    };
     alignas(16) std::uint8_t scales[2][kSide / kLinesToAScale][kBlocks];
     std::conditional_t<kSquare, SquareFactors, float[256]> factors[2];  // Or the multiplier for each scale.
     float globals[2];
@@ -68,10 +71,12 @@ struct SquadTile {
       team.each([&](unsigned thread) { find_half_peak(shared, thread); });
       team.each([&](unsigned thread) { scale_square(shared, thread); });
     }
-    team.each([&](unsigned thread) {
-      quantize_rows(corner, shared, thread);
-      quantize_columns(corner, shared, thread);
-    });
+    team.each(
+        [&](unsigned thread) {
+          quantize_rows(corner, shared, thread);
+          quantize_columns(corner, shared, thread);
+        },
+        Wait::no);
   }
 
   // Two lines a thread.
@@ -144,6 +149,7 @@ struct SquadTile {
     const auto* from = static_cast<const std::uint16_t*>(x.data) +
                        (corner.at[0] + thread / kChunks) * x.row_stride + corner.at[1] +
                        std::size_t{thread % kChunks} * 8;
+    // Within a slab, the numbers of chunks run on from one row to the next.
     FP4CHECK_UNROLL
     for (int row = 0; row < kStagedRows; row += kRowStep, from += kRowStep * x.row_stride)
       start_copy_to_shared(stage.chunk(row, static_cast<int>(thread)), from);

@@ -2,7 +2,6 @@
 
 import functools
 import importlib.util
-import os
 import signal
 import sys
 from importlib import machinery
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from fp4check import _core
-from fp4check._entries import Entry, describe, entry_of
+from fp4check._entries import Entry, describe, entry_of, guard_exit
 from fp4check._kernels import Kernel, collections
 from fp4check._producers import producers
 from fp4check._suite import CASES, _file_of
@@ -70,7 +69,7 @@ def main() -> int:
     # Python's own handler would run only when the command is over.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # As in the native program, so that `| head` is no error.
-    os._exit = _core.exit_at_once  # So that a kernel cannot end a run in this process with the status 0.
+    guard_exit()
     return _core.run_program(["fp4check", *sys.argv[1:]], CASES, _load, _load_producers)
 
 

@@ -1,6 +1,7 @@
 """A Python kernel as the extension module calls it. Errors become a status and a message."""
 
 import functools
+import os
 import sys
 import traceback
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from fp4check import _core
 from fp4check._arrays import Array
 from fp4check._frameworks import as_framework, copy_outputs, on_stream
 from fp4check._kernels import Call, Kernel, Unsupported
@@ -98,7 +100,13 @@ class Entry(NamedTuple):
     create: Callable[[dict[str, str], int, int], tuple[int, str, _Instance | None]]
 
 
+def guard_exit() -> None:
+    """Keeps os._exit(0) in a kernel from passing a run in this process. At other times it acts as before."""
+    os._exit = _core.exit_at_once
+
+
 def entry_of(kernel: Kernel) -> Entry:
+    guard_exit()
     claims = kernel.claims + (" outputs=allocated" if kernel.allocates else "")
     create = functools.partial(_create, kernel)
     return Entry(
