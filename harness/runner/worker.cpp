@@ -227,6 +227,7 @@ class Worker {
       return check_named(plan_.sanitizer_log.empty() ? name : "sanitized");
     };
     const auto applies = [&](const std::string& name) { return !why_not_applied(check_for(name), failed); };
+    bool is_destroyed = false;
     while (!finished_) {
       const std::string& name = checks_[activity_.position.check];
       const Check& check = check_for(name);
@@ -236,8 +237,11 @@ class Worker {
       outcome.observations = trial.findings.observations;
       outcome.figures = trial.findings.figures;
       if (outcome.status == Status::fail) failed.push_back(name);
-      if (std::ranges::none_of(std::span(checks_).subspan(activity_.position.check + 1), applies))
+      const auto later = std::span(checks_).subspan(activity_.position.check + 1);
+      if (!is_destroyed && std::ranges::none_of(later, applies)) {
         destroy(trial.instance, outcome);
+        is_destroyed = true;
+      }
       outcome.left_changed = trial.instance.take_changes();
       finish_check(outcome);
     }
