@@ -104,6 +104,8 @@ __global__ void __launch_bounds__(Body::kThreads, Body::kTilesPerMultiprocessor)
   if (threadIdx.x >= kFinishingThreads) return;
   received.wait_for_cluster(0);
   body.finish(blockIdx.x, shared, threadIdx.x);
+#else
+  __trap();  // Older PTX on a newer GPU must not succeed with nothing written.
 #endif
 }
 

@@ -120,11 +120,13 @@ Status choose_path(const ConstMatrix& x, const Recipe& recipe, const RecipeOutpu
       return tuned(kPathTag<RecipePath::square>);
     if (!recipe.fast_math && recipe.stochastic != Stochastic::off)
       return tuned(kPathTag<RecipePath::stochastic>);
-    if (is_plain(recipe) && recipe.hadamard)
-      return run_variant<Steps, FloatType::bf16, true>(run_on(kPathTag<RecipePath::hadamard>));
-    if (is_plain(recipe) && out.rowwise && out.columnwise && either.scales.layout == ScaleLayout::linear)
-      return tuned(kPathTag<RecipePath::plain_linear>);
-    if (is_plain(recipe)) return tuned(kPathTag<RecipePath::plain>);
+    if (is_plain(recipe)) {
+      if (recipe.hadamard)
+        return run_variant<Steps, FloatType::bf16, true>(run_on(kPathTag<RecipePath::hadamard>));
+      if (out.rowwise && out.columnwise && either.scales.layout == ScaleLayout::linear)
+        return tuned(kPathTag<RecipePath::plain_linear>);
+      return tuned(kPathTag<RecipePath::plain>);
+    }
   }
   return tuned(kPathTag<RecipePath::tuned>);
 }

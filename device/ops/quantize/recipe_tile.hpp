@@ -48,11 +48,6 @@ struct RecipeTile {
       LineScaling of_line[2][kStagedRows];
     };
     std::uint8_t square_scales[2][kStagedSlabs][kStagedSlabs];  // By orientation, 16 lines, and block.
-
-    // Under a negative amax a code may be anything, and must not reach past the table.
-    [[nodiscard]] FP4CHECK_STEP auto entry(bool down, std::uint32_t code) const {
-      return of_code[down ? 1 : 0][code & 255];
-    }
   };
 
   StagedGrid grid;
@@ -163,6 +158,11 @@ struct RecipeTile {
     }
   }
 
+  // Under a negative amax a code may be anything, and must not reach past those that are listed.
+  [[nodiscard]] FP4CHECK_STEP auto entry(const Shared& shared, bool down, std::uint32_t code) const {
+    return shared.of_code[down ? 1 : 0][code & format.magnitude_mask];
+  }
+
   FP4CHECK_STEP void list_line_scalings(const Window& window, int line, LineScaling* listed) const {
     if (line >= window.lines.rows) return;
     const float amax = window.matrix.amax[Steps::row_amax_index(window.lines.first_row + line)];
@@ -171,16 +171,16 @@ struct RecipeTile {
 
   [[nodiscard]] FP4CHECK_STEP Candidate candidate(const Shared& shared, bool down, std::uint32_t code,
                                                   const Scaling& scaling, float block_amax) const {
-    if constexpr (kPath == RecipePath::four_over_six) return shared.entry(down, code);
+    if constexpr (kPath == RecipePath::four_over_six) return entry(shared, down, code);
     return candidate_of<Steps>(code, scaling, block_amax);
   }
 
   [[nodiscard]] FP4CHECK_STEP float multiplier(const Shared& shared, bool down, std::uint32_t code,
                                                const Scaling& scaling, float block_amax) const {
     if constexpr (kPath == RecipePath::four_over_six) {
-      return shared.entry(down, code).multiplier;
+      return entry(shared, down, code).multiplier;
     } else {
-      return kHasTable ? shared.entry(down, code)
+      return kHasTable ? entry(shared, down, code)
                        : recipe_multiplier<Steps>(code, scaling, block_amax, recipe().fast_math);
     }
   }

@@ -47,7 +47,7 @@ struct SquadTile {
   struct Shared {
     union {
       Staged stage;
-      Words<kBlocks> received[2][kSide];  // By sender, then line.
+      alignas(16) Words<kBlocks> received[2][kSide];  // By sender, then line.
     };
     alignas(16) std::uint8_t scales[2][kSide / kLinesToAScale][kBlocks];
     std::conditional_t<kSquare, SquareFactors, float[256]> factors[2];  // Or the multiplier for each scale.
@@ -229,7 +229,7 @@ struct SquadTile {
       const auto multiplier_for = [&](float block_amax) {
         const std::uint8_t code = scale_of(block_amax, global);
         shared.scales[kDown][line][index] = code;
-        return shared.factors[kDown][code];
+        return shared.factors[kDown][code & format.magnitude_mask];  // A negative amax gives any code.
       };
       const float peak = largest_magnitude<kType, Nan::wins>(block);
       const float multiplier = multiplier_for(peak);

@@ -61,7 +61,7 @@ struct BasicNvfp4Matrix {
   std::int64_t row_stride = 0;  // In bytes.
   BasicScales<Byte> scales;
   ScaleType scale_type = ScaleType::e4m3;
-  const float* amax = nullptr;    // The global scale, which is only ever read. Null for none.
+  const float* amax = nullptr;    // The global scale: only read, and not negative. Null for none.
   bool amax_per_row = false;      // `amax` holds one value for each row. quantize() takes none such.
   float scale_max = 0;            // M, where it is lowered below the scale type's largest value.
   Format format = Format::nvfp4;  // The others leave the four fields above as they are.
