@@ -304,6 +304,25 @@ Action add_must_pass(CLI::App& command, const CaseSelection& start) {
   return [selection, write] { return must_pass_command(*selection, write->count() > 0); };
 }
 
+// An unset shell variable leaves a flag without its value. CLI11 would take the next flag for it, even --out.
+void parse(CLI::App& app, Strings words) {
+  const std::vector<CLI::App*> named = app.get_subcommands(
+      [&](const CLI::App* command) { return words.size() > 1 && command->get_name() == words[1]; });
+  const auto flag = [&](const std::string& word) {
+    return named.empty() || !word.starts_with("--") ? nullptr : named.front()->get_option_no_throw(word);
+  };
+  std::string lacks_value;
+  for (auto word = words.begin(); word + 1 < words.end(); ++word) {
+    const CLI::Option* option = flag(*word);
+    if (option == nullptr || option->get_items_expected_min() == 0) continue;
+    if (flag(word[1].substr(0, word[1].find('='))) == nullptr) continue;
+    lacks_value = *word;
+    word = words.insert(word + 1, "");
+  }
+  app.parse(Strings(words.rbegin(), words.rend() - 1));
+  if (!lacks_value.empty()) reject("{} has no value", lacks_value);
+}
+
 // CI would take the last report for that of a run whose flags are wrong.
 void set_aside_for_refused_run(const CLI::App& app) {
   for (const CLI::App* command : app.get_subcommands()) {
@@ -372,7 +391,7 @@ Exit dispatch(const Strings& words, const Installation& installation) {
       start.selection);
 
   try {
-    app.parse(Strings(words.rbegin(), words.rend() - 1));
+    parse(app, words);
     for (const std::string& file : *producers) {
       if (!installation.load_producers) reject("--producer needs the fp4check command of the Python package");
       installation.load_producers(file);

@@ -46,7 +46,8 @@ fp4check_add_gtest(harness_test PREFIX harness LABEL harness
   LIBRARIES fp4check_harness fp4check_kernels fp4check::gtest OpenMP::OpenMP_CXX)
 add_dependencies(harness_test fp4check broken_kernels dialect_kernels planted_bugs broken_ranks)
 target_compile_definitions(harness_test PRIVATE FP4CHECK_VECTORS="${FP4CHECK_VECTORS}"
-  FP4CHECK_PEER_VECTORS="${PROJECT_SOURCE_DIR}/tests/peers/vectors" FP4CHECK_CASES="${PROJECT_SOURCE_DIR}/cases")
+  FP4CHECK_PEER_VECTORS="${PROJECT_SOURCE_DIR}/tests/peers/vectors" FP4CHECK_CASES="${PROJECT_SOURCE_DIR}/cases"
+  FP4CHECK_STORED="${PROJECT_SOURCE_DIR}/tests/stored")
 
 if(FP4CHECK_HAVE_CUBLASLT)
   add_library(empty_cublaslt SHARED plugins/empty_cublaslt.cpp)

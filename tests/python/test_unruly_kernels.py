@@ -125,6 +125,14 @@ def test_a_run_with_wrong_flags_leaves_no_pass(shell, flags):
     )
 
 
+@pytest.mark.parametrize("flag", ["--seed", "--filter", "--claim", "--plugin", "--check", "--address"])
+@pytest.mark.parametrize("out", [("--out", "out"), ("--out=out",)])
+def test_a_flag_without_its_value_does_not_take_the_next_flag(shell, flag, out):
+    shell.run(*FEW, "--out", "out")
+    assert flag in shell.run(*FEW, flag, *out, status=2)
+    assert [file.name for file in Path("out").iterdir()] == ["previous"]
+
+
 @pytest.mark.parametrize("folder", ["fp4check-report", "fp4check-report/again"])
 def test_merge_does_not_replace_the_report_that_it_is_to_read(shell, folder):
     shell.run(shell.plugin(WRONG), *FEW, "--out", folder, status=1)

@@ -53,9 +53,13 @@ TEST_F(Running, BadUsageNamesTheCause) {
 
 TEST_F(Running, ATerminalGetsAProgressBar) {
   if (shell("command -v script").status != 0) GTEST_SKIP() << "no 'script' program to make a terminal with";
-  EXPECT_THAT(
-      shell("script -qec " + shell_word(program() + " run --backend host" + kFew) + " /dev/null").output,
-      HasSubstr("] 0/3"));
+  const auto on_a_terminal = [&](const std::string& arguments) {
+    return shell("script -qec " + shell_word(program() + " " + arguments) + " /dev/null").output;
+  };
+  EXPECT_THAT(on_a_terminal("run --backend host" + kFew),
+              AllOf(HasSubstr("] 0/3  opening the backend"), HasSubstr("] 0/3  amax.only_nan")));
+  const std::string dump = shell_word(FP4CHECK_STORED "/0.1.0/quantize.safetensors");
+  EXPECT_THAT(on_a_terminal("identify " + dump), HasSubstr("0 ways tried"));
 }
 
 class PluginTable : public ::testing::Test {
