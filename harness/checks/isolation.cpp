@@ -64,6 +64,12 @@ struct Neighbour {
     if (const std::optional<std::string> failure = instance->destroy())
       note_wrong_alone(first, instance->options(), *failure);
   }
+
+  // For a call with the case's own options, whose clean-up is the case's too.
+  void destroy() const {
+    const Activity::Timed timed(first.activity);
+    if (const std::optional<std::string> failure = instance->destroy()) throw KernelFailure(*failure);
+  }
 };
 
 class Isolation {
@@ -133,12 +139,31 @@ class Isolation {
   }
 
   // The first call's buffers are still held, so these lie at other addresses.
-  [[nodiscard]] bool is_the_same_alone(const Trial& other, const Launch& launch) const {
-    const Neighbour fresh(trial_, other.instance.options(), trial_.backend.stream());
+  [[nodiscard]] Tensors outputs_alone(const Options& options, const Tensors* inputs = nullptr) const {
+    const Neighbour fresh(trial_, options, trial_.backend.stream());
     BufferedKernel kernel = fresh.trial.with_buffers();
-    kernel.load(launch.inputs, kUnwrittenByte);
+    kernel.load(inputs != nullptr ? *inputs : fresh.trial.inputs(InputSet::first), kUnwrittenByte);
     kernel.launch();
-    const Tensors alone = kernel.outputs().least;
+    return kernel.outputs().least;
+  }
+
+  // A call that fails only beside the case is the case's failure.
+  void excuse_if_it_fails_alone(const Options& options, const KernelFailure& failure) const {
+    try {
+      static_cast<void>(outputs_alone(options));
+    } catch (const KernelFailure&) {
+      return note_wrong_alone(trial_, options, failure.what());
+    } catch (const KernelUnavailable&) {
+      return;
+    } catch (const Error&) {
+      return;  // It has no inputs.
+    }
+    throw KernelFailure(fmt::format("only beside another call, with {}: {}",
+                                    changes_from(trial_.instance.options(), options.all()), failure.what()));
+  }
+
+  [[nodiscard]] bool is_the_same_alone(const Trial& other, const Launch& launch) const {
+    const Tensors alone = outputs_alone(other.instance.options(), &launch.inputs);
     return std::ranges::all_of(launch.outputs, [&](const auto& output) {
       return std::ranges::equal(output.second.bytes(), alone.at(output.first).bytes());
     });
@@ -161,7 +186,7 @@ class Isolation {
       } catch (const KernelUnavailable&) {
         continue;
       } catch (const KernelFailure& refusal) {
-        note_wrong_alone(trial_, options, refusal.what());
+        excuse_if_it_fails_alone(options, refusal);
       } catch (const Error&) {
         continue;  // It has no verdict.
       }
@@ -177,7 +202,7 @@ class Isolation {
         call.load(InputSet::first).kernel.launch();
         if (Outcome failure = judge_apart(other->trial, call.launch.read_from(call.kernel))) return failure;
       } catch (const KernelFailure& refusal) {
-        note_wrong_alone(trial_, other->instance->options(), refusal.what());
+        excuse_if_it_fails_alone(other->instance->options(), refusal);
         other.reset();
         continue;
       }
@@ -204,6 +229,7 @@ class Isolation {
     for (const auto& call : calls) {
       if (Outcome failure = judge_apart(call->trial, call->launch.read_from(call->kernel))) return failure;
     }
+    twin.destroy();
     return std::nullopt;
   }
 
@@ -253,6 +279,7 @@ class Isolation {
         if (Outcome failure = call.judge()) return failure;
       }
     }
+    twin.destroy();
     return std::nullopt;
   }
 

@@ -328,14 +328,15 @@ void set_aside_for_refused_run(const CLI::App& app) {
   for (const CLI::App* command : app.get_subcommands()) {
     const auto given = [&](const char* flag, const std::string& otherwise) {
       const CLI::Option* option = command->get_option_no_throw(flag);
-      return option != nullptr && !option->results().empty() ? option->results().back() : otherwise;
+      return option != nullptr && !option->results().empty() ? option->results() : Strings{otherwise};
     };
-    const std::string out = given("--out", kDefaultFolder);
     const std::string& name = command->get_name();
-    if (out.empty()) return;
-    if (name == "run" || name == "explore") set_report_aside(out, given("--replay", ""));
-    if (name == "merge") set_aside_for_merge(command->get_option("REPORT")->results(), out);
-    if (name == "mutants") set_aside_for_mutants(out);
+    for (const std::string& out : given("--out", kDefaultFolder)) {
+      if (out.empty()) continue;
+      if (name == "run" || name == "explore") set_report_aside(out, given("--replay", "").back());
+      if (name == "merge") set_aside_for_merge(command->get_option("REPORT")->results(), out);
+      if (name == "mutants") set_aside_for_mutants(out);
+    }
   }
 }
 

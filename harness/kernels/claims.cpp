@@ -90,6 +90,12 @@ void Claims::add(const std::string& text, const std::filesystem::path& folder) {
   }
 }
 
+bool Claims::knows_keys_of(const std::string& text) const {
+  return std::ranges::all_of(claims_in(text), [&](const std::string& claim) {
+    return contains(claim_keys(*op_), normalized(claim.substr(0, claim.find('='))));
+  });
+}
+
 Strings Claims::parse(const std::string& key, const std::string& typed,
                       const std::filesystem::path& folder) const {
   const std::string text = normalized(typed);

@@ -14,6 +14,8 @@ class Claims {
   // op.
   // A dialect's file is looked for in `folder` first.
   void add(const std::string& text, const std::filesystem::path& folder = {});
+  // Whether the op has every key in the text, whatever the values.
+  [[nodiscard]] bool knows_keys_of(const std::string& text) const;
 
   [[nodiscard]] const Op& op() const { return *op_; }
   [[nodiscard]] const std::string& text() const { return text_; }

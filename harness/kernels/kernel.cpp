@@ -84,7 +84,8 @@ std::vector<Kernel> load_plugin(const std::filesystem::path& library) {
 }
 
 void add_claims(const std::string& claims, std::vector<Kernel>& kernels) {
-  std::exception_ptr first_refusal;
+  std::exception_ptr refusal;
+  bool is_of_a_value = false;  // Which says more than that another op lacks the key.
   bool is_taken = false;
   for (Kernel& kernel : kernels) {
     try {
@@ -93,10 +94,12 @@ void add_claims(const std::string& claims, std::vector<Kernel>& kernels) {
       kernel.claims = std::move(more);
       is_taken = true;
     } catch (const Error&) {
-      if (!first_refusal) first_refusal = std::current_exception();
+      if (is_of_a_value) continue;
+      is_of_a_value = kernel.claims.knows_keys_of(claims);
+      if (!refusal || is_of_a_value) refusal = std::current_exception();
     }
   }
-  if (!is_taken && first_refusal) std::rethrow_exception(first_refusal);
+  if (!is_taken && refusal) std::rethrow_exception(refusal);
 }
 
 }  // namespace fp4check

@@ -1,8 +1,13 @@
 #include "kernels/plugin_calls.hpp"
 
+#include <omp.h>
+
+#include <algorithm>
 #include <cfenv>
 #include <cfloat>
+#include <cmath>
 #include <optional>
+#include <tuple>
 
 #include "util/errors.hpp"
 
@@ -19,13 +24,19 @@ bool flushes_subnormals() {
   return is_lost;
 }
 
+// fegetround() reads only one of the two units of an x86 CPU.
+std::tuple<int, float, float> rounding_mode() {
+  const volatile float tie = 1.5F;
+  return {std::fegetround(), std::nearbyint(tie), std::nearbyint(-tie)};
+}
+
 std::optional<std::string> thrown_by(const std::function<void()>& callback) try {
   callback();
   return std::nullopt;
 } catch (const std::exception& error) {
   return error.what();
 } catch (const char* text) {
-  return text;
+  return text != nullptr ? text : "a null pointer";
 } catch (const std::string& text) {
   return text;
 } catch (...) {
@@ -44,12 +55,12 @@ PluginCalls::PluginCalls() : folder_(working_folder()) {}
 void PluginCalls::make(const char* name, const std::function<void()>& callback) {
   std::fenv_t environment;
   std::fegetenv(&environment);
-  const int rounding = std::fegetround();
+  const auto rounding = rounding_mode();
   const int traps = fegetexcept();
   const bool flushed = flushes_subnormals();
   const std::optional<std::string> thrown = thrown_by(callback);
   const bool has_moved = working_folder() != folder_;
-  for (const auto& [has_changed, what] : {std::pair(std::fegetround() != rounding, "the rounding mode"),
+  for (const auto& [has_changed, what] : {std::pair(rounding_mode() != rounding, "the rounding mode"),
                                           {fegetexcept() != traps, "the floating-point traps"},
                                           {flushes_subnormals() != flushed, "the flushing of subnormals"},
                                           {has_moved, "the working folder"}}) {
@@ -75,7 +86,8 @@ void load_guarded(const std::filesystem::path& plugin, const char* name, const s
 void restore_float_environment_of_threads() {
   std::fenv_t environment;
   std::fegetenv(&environment);
-#pragma omp parallel
+  // A team of one would not touch the pool. Any other ends the threads that it does not use.
+#pragma omp parallel num_threads(std::max(2, omp_get_max_threads()))
   std::fesetenv(&environment);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "cases/case.hpp"
 #include "reports/conformance_level.hpp"
 
 namespace fp4check {
@@ -60,15 +61,26 @@ std::string thinness(const Report& report) {
   return "";
 }
 
+// Whether the run has left out none of the op's cases in its tier.
+bool takes_whole_op(const Report& report, const std::string& op) {
+  if (report.run.contains("shard") || report.run.contains("replay")) return false;
+  if (!report.run.contains("filter") || report.run.contains("explored")) return true;
+  return std::ranges::any_of(split(report.run.at("filter"), " "), [&](const std::string& glob) {
+    return glob.ends_with('*') && matches_any(op + ".", {glob});
+  });
+}
+
 // For each kernel that failed no case, the first call that was wrong beside one.
-Strings unexplained_wrong_calls(const Report& report) {
+Strings unexplained_wrong_calls(const Report& report, bool only_in_whole_ops = false) {
   std::set<KernelName> accounted;
   for (const Result& result : report.results) {
     if (went_wrong(result.status)) accounted.insert({op_of(result), result.kernel});
   }
   Strings calls;
   for (const Result& result : report.results) {
-    if (!result.wrong_beside.empty() && accounted.insert({op_of(result), result.kernel}).second)
+    if (result.wrong_beside.empty() || (only_in_whole_ops && !takes_whole_op(report, op_of(result))))
+      continue;
+    if (accounted.insert({op_of(result), result.kernel}).second)
       calls.push_back(fmt::format(
           "the {} kernel {} is wrong in a call like {}, but {}; `fp4check explore` looks for such calls",
           op_of(result), result.kernel, result.test, result.wrong_beside));
@@ -208,10 +220,8 @@ Verdict verdict_of(const Report& report) {
   if (tally[Status::not_run] > 0)
     return incomplete(fmt::format("{} checks could not run; {}", tally[Status::not_run], passed));
   if (const std::string thin = thinness(report); !thin.empty()) return incomplete(thin + "; " + passed);
-  // A part of the cases may well leave out those that show the fault. Then it is only a note.
-  const bool is_part =
-      report.run.contains("filter") || report.run.contains("shard") || report.run.contains("replay");
-  if (const Strings wrong = unexplained_wrong_calls(report); !wrong.empty() && !is_part)
+  // A part of an op's cases may well leave out those that show the fault. Then it is only a note.
+  if (const Strings wrong = unexplained_wrong_calls(report, /*only_in_whole_ops=*/true); !wrong.empty())
     return incomplete(wrong.front() + "; " + passed);
   const std::size_t rest = report.cases_selected - std::min(cases.ran(), report.cases_selected);
   return claim_of(report, passed + (rest > 0 ? fmt::format("; no kernel ran the other {}", rest) : ""));

@@ -185,12 +185,14 @@ class Worker {
     } catch (const NoVerdict& open) {
       excuse_the_rest(Status::not_applied, open.what());
     } catch (const KernelFailure& failure) {
-      finish_check(refusal(failure));
-      if (!finished_) skip_the_rest(Status::not_applied, "the kernel could not be set up");
+      if (lacks_memory(failure)) {
+        skip_for_lack_of_memory(fmt::format(", by the kernel's word: {}", failure.what()));
+      } else {
+        finish_check(refusal(failure));
+        if (!finished_) skip_the_rest(Status::not_applied, "the kernel could not be set up");
+      }
     } catch (const std::bad_alloc&) {
-      // A drawn size is meant to suit the machine.
-      if (test().draw) excuse_the_rest(Status::not_applied, "the drawn case does not fit in memory");
-      if (!finished_) skip_the_rest(Status::not_run, "the case does not fit in memory");
+      skip_for_lack_of_memory("");
     } catch (const DeviceFault&) {
       notice_emulation();
       throw;
@@ -198,6 +200,17 @@ class Worker {
     activity_.in_a_check = false;
     backend_->attach_thread();
     if (backend_->kind() == FP4CHECK_HOST) restore_float_environment_of_threads();
+  }
+
+  // CUDA's words, which PyTorch keeps. That the GPU is too small says nothing of the kernel's results.
+  static bool lacks_memory(const KernelFailure& failure) {
+    return std::string_view(failure.what()).find("out of memory") != std::string_view::npos;
+  }
+
+  void skip_for_lack_of_memory(const std::string& evidence) {
+    // A drawn size is meant to suit the machine.
+    if (test().draw) excuse_the_rest(Status::not_applied, "the drawn case does not fit in memory" + evidence);
+    if (!finished_) skip_the_rest(Status::not_run, "the case does not fit in memory" + evidence);
   }
 
   // Inputs, golden outputs and observed outputs are each held more than once.
@@ -269,9 +282,7 @@ class Worker {
     } catch (const KernelFailure& error) {
       const Activity::Timed timed(activity_);
       backend_->settle();
-      // CUDA's words, which PyTorch keeps. That the GPU is too small says nothing of the kernel's results.
-      if (std::string_view(error.what()).find("out of memory") != std::string_view::npos)
-        throw std::bad_alloc();
+      if (lacks_memory(error)) throw;
       return refusal(error);
     }
     if (!failure) {

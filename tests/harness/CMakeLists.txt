@@ -28,7 +28,7 @@ add_library(broken_ranks MODULE plugins/broken_ranks.cpp)
 target_link_libraries(broken_ranks PRIVATE fp4check_kernels fp4check_build_options)
 
 add_library(unruly_kernels MODULE plugins/unruly_kernels.cpp)
-target_link_libraries(unruly_kernels PRIVATE fp4check_kernels fp4check_build_options)
+target_link_libraries(unruly_kernels PRIVATE fp4check_kernels OpenMP::OpenMP_CXX fp4check_build_options)
 
 add_library(planted_bugs MODULE plugins/planted_bugs.cpp)
 target_link_libraries(planted_bugs PRIVATE fp4check_mutants fp4check_build_options)

@@ -45,6 +45,21 @@ def test_a_call_that_is_wrong_by_itself_is_blamed_on_no_other_case(shell):
     assert "note: the amax kernel mine is wrong" in shell.run(plugin, *ONE, "--filter", "amax.t")
 
 
+@pytest.mark.parametrize("glob", ["*", "amax.*", "am*"])
+@pytest.mark.parametrize("fault", [SPOIL, "raise RuntimeError"])
+def test_a_filter_that_takes_the_whole_op_excuses_no_wrong_call(shell, glob, fault):
+    plugin = shell.plugin(f'if call["x"].shape != (8, 32): {fault}')
+    assert "is wrong in a call like amax.t" in shell.run(plugin, *ONE, "--filter", glob, status=4)
+
+
+def test_an_exception_that_comes_only_after_another_call_fails_isolation(shell):
+    changed = 'os.__dict__.setdefault("shape", call["x"].shape) != call["x"].shape'
+    fault = f'if {changed}: del os.shape; raise RuntimeError("the plan is stale")'
+    output = shell.run(shell.plugin(fault), *ONE, "--filter", "amax.t", status=1)
+    assert "only beside another call, with shape=" in output and "the plan is stale" in output
+    assert failed_checks(shell) == {"isolation"}
+
+
 def test_explore_finds_a_shape_that_no_case_has_and_its_file_replays_it(shell):
     plugin = shell.plugin(
         f'if call["x"].shape[0] % 4 == 3 and call["x"].shape[1] > 64: {SPOIL}',

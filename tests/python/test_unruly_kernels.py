@@ -31,6 +31,7 @@ def test_an_exception_is_the_kernels_failure(shell, callback, mode):
 @needs_the_plugin
 def test_so_is_whatever_else_is_thrown(shell):
     assert "no std::exception" in shell.run(*UNRULY, *FEW, "--kernel", "throws_a_number", status=1)
+    assert "a null pointer" in shell.run(*UNRULY, *FEW, "--kernel", "throws_null", status=1)
 
 
 @needs_the_plugin
@@ -42,12 +43,20 @@ def test_an_exception_in_a_kernels_own_thread_is_a_crash_with_its_message(shell)
 @needs_the_plugin
 @pytest.mark.parametrize("mode", [[], ["--in-process"]])
 def test_what_a_kernel_leaves_changed_is_put_back_and_named(shell, mode):
-    shell.run(*UNRULY, *FEW, "--kernel", "rounds_up", "traps", "moves", "needs_nearest", *mode)
+    shell.run(*UNRULY, *FEW, "--kernel", "rounds_*", "traps", "moves", "needs_nearest", *mode)
     assert [note.split(",")[0] for note in shell.report()["notes"]] == [
         "the amax kernel rounds_up left the rounding mode changed",
         "the amax kernel traps left the floating-point traps changed",
         "the amax kernel moves left the working folder changed",
+        "the amax kernel rounds_vectors_up left the rounding mode changed",
     ]
+
+
+@needs_the_plugin
+@pytest.mark.parametrize("threads", ["1", "2", "8"])
+def test_so_is_the_rounding_of_openmps_threads(shell, monkeypatch, threads):
+    monkeypatch.setenv("OMP_NUM_THREADS", threads)
+    assert "pool_rounds_up left the rounding mode" in shell.run(*UNRULY, *FEW, "--kernel", "pool_*")
 
 
 def test_a_python_plugin_that_moves_while_it_is_loaded_does_not_move_the_report(shell):
@@ -91,8 +100,8 @@ def test_an_exception_while_loading_is_the_plugins(shell, monkeypatch):
 
 
 @needs_the_plugin
-def test_an_exception_at_the_end_of_a_call_beside_the_case_is_reported(shell):
-    assert "destroy threw an exception" in shell.run(*UNRULY, *FEW, "--kernel", "destroy_beside")
+def test_an_exception_at_the_end_of_a_call_beside_the_case_is_a_failure(shell):
+    assert "destroy threw an exception" in shell.run(*UNRULY, *FEW, "--kernel", "destroy_beside", status=1)
 
 
 @needs_the_plugin
@@ -116,9 +125,10 @@ def test_numpys_error_state_is_put_back(shell):
 
 @pytest.mark.parametrize("flags", [("--shard", "0/2"), ("--tier", "smok"), ("--no-such-flag",)])
 def test_a_run_with_wrong_flags_leaves_no_pass(shell, flags):
-    for out in ("out", "out/again"):
+    for out in ("out", "out/again", "other"):
         shell.run(*FEW, "--out", out)
     shell.run(*flags, "--out", "out", status=2)
+    shell.run("--out", "other", "--out", "twice", status=2)
     assert not list(Path().rglob("*.xml"))
     assert (
         shell.report("out/previous")["verdict"] == shell.report("out/again/previous")["verdict"] == "passed"
@@ -181,6 +191,27 @@ def test_earlier_dumps_are_set_aside_and_other_files_are_not(shell):
     ]
 
 
+def test_an_unfinished_runs_dumps_do_not_replace_those_of_the_last_report(shell):
+    shell.run(shell.plugin(WRONG), *FEW, status=1)
+    failures = Path("fp4check-report/failures")
+    dumps = {dump.name: dump.read_bytes() for dump in failures.iterdir()}
+    shell.run(shell.plugin(WRONG + "7"), *FEW, status=2, limit="-f 3")
+    assert {dump.name for dump in failures.iterdir()} == set(dumps)
+    shell.run(*FEW)
+    kept = Path("fp4check-report/previous/failures")
+    assert {dump.name: dump.read_bytes() for dump in kept.iterdir()} == dumps
+    assert {dump.name for dump in kept.with_name("unfinished").iterdir()} == set(dumps)
+
+
+def test_a_pass_is_renamed_where_previous_cannot_be_written(shell):
+    shell.run(*FEW)
+    passed = Path("fp4check-report/report.json").read_text()
+    Path("fp4check-report/previous").touch()
+    shell.run("--tier", "smok", status=2)
+    assert {file.suffix for file in Path("fp4check-report").iterdir()} == {".old", ""}
+    assert Path("fp4check-report/report.json.old").read_text() == passed
+
+
 def test_a_hang_up_ends_a_run_as_ctrl_c_does(shell):
     plugin = shell.plugin('open("launches", "a").write("."); time.sleep(0.02)')
     terminal, own_side = os.openpty()
@@ -209,4 +240,5 @@ def test_types_may_be_written_as_libraries_write_them(shell):
 def test_a_launch_without_enough_memory_is_no_failure_and_no_pass(shell):
     plugin = shell.plugin('raise RuntimeError("CUDA out of memory. Tried to allocate 16.00 GiB")')
     assert "does not fit in memory" in shell.run(plugin, *FEW, status=4)
+    assert "Tried to allocate 16.00 GiB" in str(shell.report()["outcome_sets"])
     assert shell.report()["findings"] == []

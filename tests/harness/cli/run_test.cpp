@@ -48,6 +48,7 @@ TEST_F(Running, BadUsageNamesTheCause) {
   expect_rejected("run --plugin ''", {"--plugin"});
   expect_rejected("run --backend host --plugin text.so", {"text.so", "cannot load"});
   expect_rejected("run --backend host --kernel fp4chek", {"unknown kernel 'fp4chek'"});
+  expect_rejected("run --backend host --claim operands=bf17", {"unknown operands 'bf17'"});
   expect_rejected("run --backend host --out text.so/report", {"text.so/report", "cannot create"});
 }
 

@@ -1,5 +1,6 @@
 // Right amax kernels on the host that throw from one callback, or leave their process changed.
 #include <unistd.h>
+#include <xmmintrin.h>
 
 #include <cfenv>
 #include <cstdlib>
@@ -26,7 +27,13 @@ void act(const void* context, std::string_view callback) {
   if (callback != "launch") return;
   if (name == "throws_a_number") throw 3;  // NOLINT(hicpp-exception-baseclass)
   if (name == "throws_in_a_thread") std::thread(act, "own", "own").join();
+  if (name == "throws_null") throw nullptr;  // NOLINT(hicpp-exception-baseclass)
   if (name == "rounds_up") std::fesetround(FE_UPWARD);
+  if (name == "rounds_vectors_up") _MM_SET_ROUNDING_MODE(_MM_ROUND_UP);
+  if (name.starts_with("pool_")) {
+#pragma omp parallel num_threads(4)
+    act(name == "pool_rounds_up" ? "rounds_up" : "needs_nearest", "launch");
+  }
   if (name == "traps") feenableexcept(FE_INEXACT);
   if (name == "moves" && chdir("/") != 0) std::abort();
   if (name == "exits") std::exit(0);
@@ -62,9 +69,10 @@ fp4check_kernel unruly(const char* name) {
 
 const fp4check_plugin* fp4check_get_plugin() {
   static std::vector<fp4check_kernel> kernels;
-  for (const char* name : {"create", "supports", "claims_for", "workspace_bytes", "prepare", "launch",
-                           "destroy", "throws_a_number", "throws_in_a_thread", "rounds_up", "traps", "moves",
-                           "exits", "exits_at_once", "needs_nearest"}) {
+  for (const char* name :
+       {"create", "supports", "claims_for", "workspace_bytes", "prepare", "launch", "destroy",
+        "throws_a_number", "throws_in_a_thread", "rounds_up", "traps", "moves", "exits", "exits_at_once",
+        "throws_null", "rounds_vectors_up", "pool_rounds_up", "pool_needs_nearest", "needs_nearest"}) {
     fp4check_kernel& kernel = kernels.emplace_back(unruly(name));
     kernel.create = [](const fp4check_call* call, void** state) {
       act(call->context, "create");
