@@ -156,6 +156,8 @@ __global__ void __launch_bounds__(Rings::kBoundThreads, 1)
     fill_rings<Steps>(product, source, tokens, warp - Rings::kWarps, is_paired, rings);
     if (product.tiling.joins_splits) meet_cluster();  // Every thread takes part in that of join_splits().
   }
+#else
+  __trap();  // Code for another target, run on Hopper, must not succeed with nothing written.
 #endif
 }
 
