@@ -147,17 +147,20 @@ class Isolation {
     return kernel.outputs().least;
   }
 
+  [[nodiscard]] bool runs_alone(const Options& options) const try {
+    static_cast<void>(outputs_alone(options));
+    return true;
+  } catch (const KernelFailure&) {
+    return false;
+  } catch (const KernelUnavailable&) {
+    return false;
+  } catch (const Error&) {
+    return false;  // It has no inputs.
+  }
+
   // A call that fails only beside the case is the case's failure.
   void excuse_if_it_fails_alone(const Options& options, const KernelFailure& failure) const {
-    try {
-      static_cast<void>(outputs_alone(options));
-    } catch (const KernelFailure&) {
-      return note_wrong_alone(trial_, options, failure.what());
-    } catch (const KernelUnavailable&) {
-      return;
-    } catch (const Error&) {
-      return;  // It has no inputs.
-    }
+    if (!runs_alone(options)) return note_wrong_alone(trial_, options, failure.what());
     throw KernelFailure(fmt::format("only beside another call, with {}: {}",
                                     changes_from(trial_.instance.options(), options.all()), failure.what()));
   }

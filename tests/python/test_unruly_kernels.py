@@ -105,6 +105,13 @@ def test_an_exception_at_the_end_of_a_call_beside_the_case_is_a_failure(shell):
 
 
 @needs_the_plugin
+def test_an_exception_in_a_call_that_cannot_be_made_again_is_not_lost(shell):
+    Path("t.yaml").write_text("- {op: amax, name: t, options: {shape: 8x32}}")
+    output = shell.run(*UNRULY, "--cases", "t.yaml", "--kernel", "throws_then_declines", status=4)
+    assert "create threw an exception" in output
+
+
+@needs_the_plugin
 def test_an_exception_at_the_end_belongs_to_a_check_that_ran(shell):
     output = shell.run(*UNRULY, *FEW, "--kernel", "destroy", "--check", "exact,graph", status=1)
     assert "check exact" in output

@@ -97,6 +97,13 @@ const fp4check_plugin* fp4check_get_plugin() {
     return FP4CHECK_OK;
   };
   beside.destroy = [](void* /*state*/) { act("beside", --live_calls > 0 ? "beside" : ""); };
+  // The first call beside a case throws, and cannot be made again.
+  kernels.emplace_back(unruly("throws_then_declines")).create = [](const fp4check_call* /*call*/,
+                                                                   void** /*state*/) {
+    static int calls = 0;
+    act("create", ++calls == 2 ? "create" : "");
+    return calls == 3 ? FP4CHECK_UNSUPPORTED : FP4CHECK_OK;
+  };
   static const fp4check_plugin plugin{sizeof plugin, FP4CHECK_ABI_VERSION, kernels.data(), kernels.size()};
   return &plugin;
 }
