@@ -43,7 +43,7 @@ function(find_gpus)
   string(REGEX MATCHALL "[0-9]+\\.[0-9]" capabilities "${answer}")
   if(query_failed OR NOT capabilities)
     if(only_for_a_run AND FP4CHECK_CUDA STREQUAL AUTO)
-      set(lack "no GPU was found when it was built, and ./build.sh build makes one anyway" PARENT_SCOPE)
+      set(lack "no GPU was found when it was built, though ./build.sh build adds that backend without one" PARENT_SCOPE)
       return()
     endif()
     set(capabilities 9.0)  # The binary may be for another machine.

@@ -26,6 +26,13 @@ std::vector<Path> dumps_in(const Path& folder) {
   return dumps;
 }
 
+void remove_dumps(const Path& folder, const Path& in_use) {
+  std::error_code ignored;
+  for (const Path& dump : dumps_in(folder)) {
+    if (!std::filesystem::equivalent(dump, in_use, ignored)) std::filesystem::remove(dump, ignored);
+  }
+}
+
 // Returns where the file is now.
 Path move_aside(const Path& file, Path to) {
   std::error_code error;
@@ -50,10 +57,9 @@ void set_report_aside(const Path& folder, const Path& in_use) {
   // After a run that did not finish, the report in previous/ is still the last one, and keeps its dumps.
   const bool has_finished = std::filesystem::is_regular_file(folder / "report.json", ignored);
   const Path kept_dumps = previous / (has_finished ? "failures" : "unfinished");
-  for (const char* outdated : {"failures", "unfinished"}) {
-    for (const Path& dump : has_finished ? dumps_in(previous / outdated) : std::vector<Path>{}) {
-      if (!std::filesystem::equivalent(dump, in_use, ignored)) std::filesystem::remove(dump, ignored);
-    }
+  if (has_finished) {
+    remove_dumps(previous / "failures", in_use);
+    remove_dumps(previous / "unfinished", in_use);
   }
   // CI systems collect every XML file that they find.
   move_aside(folder / "junit.xml", previous / "junit.xml.old");
